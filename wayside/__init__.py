@@ -1,0 +1,1 @@
+"""Wayside turns a drive down a street into a verified register of roadside assets."""

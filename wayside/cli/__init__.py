@@ -1,0 +1,26 @@
+"""The command line. Commands import their work inside their bodies, so that `--help` is quick."""
+
+import sys
+
+# Importing a module registers its commands.
+from wayside.cli import (  # noqa: F401
+    detection,
+    diagnosis,
+    inspector,
+    inventory,
+    matching,
+    points,
+    run,
+    simulate,
+    survey,
+    web,
+)
+from wayside.cli.app import app
+from wayside.core.errors import WaysideError
+
+
+def main() -> None:
+    try:
+        app()
+    except (WaysideError, OSError) as error:
+        sys.exit(f"wayside: {' '.join(str(error).split())}")

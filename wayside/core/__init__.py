@@ -1,0 +1,1 @@
+"""Types, camera models, settings and errors."""

@@ -1,0 +1,1 @@
+"""Metrics, accuracy suites and speed benchmarks."""

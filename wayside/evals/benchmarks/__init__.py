@@ -1,0 +1,1 @@
+"""Speed, as a ratio to a stated baseline in the same run."""

@@ -1,0 +1,1 @@
+"""The stored register, its queries, imports and exports."""

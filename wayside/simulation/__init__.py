@@ -1,0 +1,1 @@
+"""Synthetic streets with full truth."""

@@ -1,0 +1,1 @@
+"""Reading a drive: poses, images, boxes and clouds."""

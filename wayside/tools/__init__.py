@@ -1,0 +1,1 @@
+"""Plain functions that compute; the agents decide with them."""

@@ -1,0 +1,1 @@
+"""Finding assets in images."""
