@@ -1,0 +1,73 @@
+"""Runs a detector on a whole photo, panorama or survey frame."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from wayside.core.arrays import Floats, Pixels
+from wayside.core.detections import Detections
+from wayside.survey.survey import Survey
+from wayside.tools.detect.boxes import suppress
+from wayside.tools.detect.detector import LEAST_SCORE, Detector
+from wayside.tools.detect.panorama import Panorama, plan_views
+
+# The size that DETR and Grounding DINO were trained at.
+SHORT_SIDE_PX, LONG_SIDE_PX = 800, 1333
+MOST_ENLARGEMENT = 1.5
+LEAST_PANORAMA_WIDTH_PX = 2048
+
+
+def detect_frame(
+    detector: Detector, survey: Survey, frame: int, image: Pixels, name_proposals: bool = True
+) -> Detections:
+    """`name_proposals=False` saves the naming of unknown boxes, for when a cloud proposes the assets."""
+    if survey.is_panorama(frame):
+        boxes = detect_panorama(detector, image, survey.world_from_camera[frame], name_proposals)
+    else:
+        boxes = detect_photo(detector, image, name_proposals)
+    return replace(boxes, frame=np.full(len(boxes), frame))
+
+
+def detect_photo(detector: Detector, image: Pixels, name_proposals: bool = True) -> Detections:
+    view, stretch = resized(image, working_scale(image))
+    found = detector.find(view)
+    candidates = suppress(replace(found, xyxy=found.xyxy / stretch))
+    return _final(detector.confirm(image, candidates, wraps=False, name_proposals=name_proposals))
+
+
+def detect_panorama(
+    detector: Detector, image: Pixels, world_from_camera: Floats | None = None, name_proposals: bool = True
+) -> Detections:
+    """Without a rotation, the panorama is taken to be level."""
+    panorama = Panorama(image, world_from_camera)
+    parts, cut = [], []
+    for view in plan_views(panorama.camera):
+        found = detector.find(panorama.render(view))
+        parts.append(replace(found, xyxy=panorama.boxes(view, found.xyxy)))
+        cut.append(view.cut(found.xyxy))
+    candidates = suppress(Detections.join(parts), panorama.camera.width, np.concatenate(cut))
+    return _final(detector.confirm(image, candidates, wraps=True, name_proposals=name_proposals), panorama.camera.width)
+
+
+def looks_like_panorama(image: Pixels) -> bool:
+    height, width = image.shape[:2]
+    return width == 2 * height and width >= LEAST_PANORAMA_WIDTH_PX
+
+
+def working_scale(image: Pixels) -> float:
+    short, long = sorted(image.shape[:2])
+    return min(SHORT_SIDE_PX / short, LONG_SIDE_PX / long, MOST_ENLARGEMENT)
+
+
+def resized(image: Pixels, scale: float) -> tuple[Pixels, Floats]:
+    """The image at about `scale`, and the exact factors for its boxes' x1, y1, x2, y2."""
+    size = np.array(image.shape[1::-1])
+    new_size = np.maximum(np.round(size * scale).astype(int), 32)
+    method = cv2.INTER_AREA if scale < 0.6 else cv2.INTER_LINEAR
+    return cv2.resize(image, new_size.tolist(), interpolation=method), np.tile(new_size / size, 2)
+
+
+def _final(boxes: Detections, seam_px: int | None = None) -> Detections:
+    sides = boxes.xyxy[:, 2:] - boxes.xyxy[:, :2]
+    return suppress(boxes[(boxes.score >= LEAST_SCORE) & (sides >= 1).all(axis=1)], seam_px)
