@@ -97,6 +97,10 @@ class Asset(BaseModel):
     checks: list[Check] = []
     requests: list[Request] = []
 
+    @property
+    def waiting(self) -> list[Request]:
+        return [request for request in self.requests if request.reply is None]
+
     def measured(self, name: str) -> float | None:
         measurement = self.measurements.get(name)
         return measurement.value if measurement else None

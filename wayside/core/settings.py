@@ -10,6 +10,10 @@ class Profile(StrEnum):
     FULL = "full"
 
 
+class Stage(StrEnum):
+    PERCEPTION = "perception"
+
+
 PROFILE_MODELS = {
     Profile.LITE: {
         "vlm": "HuggingFaceTB/SmolVLM-256M-Instruct",

@@ -1,17 +1,26 @@
 """Images and phrases in one space (SigLIP 2 by default), through sentence-transformers."""
 
+import hashlib
+import json
 from collections.abc import Sequence
 from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
+import torch
 from PIL import Image
+from platformdirs import user_cache_path
 
 from wayside.core.arrays import Floats, Pixels
+from wayside.core.files import replacing
 from wayside.models.runtime import device, loading, precision
+
+BATCH = 16
 
 
 class Embedder:
+    """Every method returns unit vectors (n, d) in float32."""
+
     def __init__(self, name: str) -> None:
         self.name = name
 
@@ -20,21 +29,51 @@ class Embedder:
         with loading(self.name):
             from sentence_transformers import SentenceTransformer
 
-            return SentenceTransformer(self.name, device=str(device()), model_kwargs={"dtype": precision()})
+            model = SentenceTransformer(self.name, device=str(device()), model_kwargs={"dtype": precision()})
+        return model.eval()
 
     def images(self, images: Sequence[Pixels]) -> Floats:
-        """Unit vectors (n, d), float32."""
         return self._encode([Image.fromarray(image) for image in images])
 
+    def glimpses(self, images: Sequence[Pixels], side_px: int) -> Floats:
+        """Like `images`, but resized to `side_px`. The cost falls with the area, and small crops lose little."""
+        tower = self._model[0]
+        batches = []
+        for start in range(0, len(images), BATCH):
+            pictures = [Image.fromarray(image) for image in images[start : start + BATCH]]
+            size = {"height": side_px, "width": side_px}
+            pixels = tower.processor.image_processor(pictures, size=size, return_tensors="pt").pixel_values
+            with torch.inference_mode():
+                output = tower.model.get_image_features(pixels.to(device(), precision()), interpolate_pos_encoding=True)
+            batches.append(output.pooler_output.float().cpu().numpy())
+        return _unit(np.concatenate(batches))
+
     def phrases(self, phrases: Sequence[str]) -> Floats:
-        """Unit vectors (n, d), float32."""
+        """Kept in the user's cache folder, since every command asks for the same few hundred."""
+        path = (
+            user_cache_path("wayside") / f"{hashlib.sha256(self._probe + json.dumps(phrases).encode()).hexdigest()}.npy"
+        )
+        if not path.exists():
+            with replacing(path) as draft:
+                np.save(draft, self._encode_text(phrases))
+        return np.load(path)
+
+    @cached_property
+    def _probe(self) -> bytes:
+        """Tells sets of weights apart, even under one name."""
+        return self._encode_text(["a road"]).tobytes()
+
+    def _encode_text(self, phrases: Sequence[str]) -> Floats:
         # SigLIP was trained on lower-case text padded to 64 tokens, and reads its last token.
         padded = {"text": {"padding": "max_length", "max_length": 64, "truncation": True}}
         return self._encode([phrase.lower() for phrase in phrases], processing_kwargs=padded)
 
     def _encode(self, items: Sequence[object], **options: object) -> Floats:
-        vectors = np.asarray(self._model.encode(items, batch_size=16, show_progress_bar=False, **options), np.float32)
-        return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+        return _unit(np.asarray(self._model.encode(items, batch_size=BATCH, show_progress_bar=False, **options), "f4"))
+
+
+def _unit(vectors: Floats) -> Floats:
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 
 
 @cache
