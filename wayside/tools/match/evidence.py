@@ -1,0 +1,157 @@
+"""The log odds that boxes show an asset, against the odds that they are clutter.
+
+A candidate's evidence is its own cost, which is negative, plus the gain of each box that it takes.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain, combinations_with_replacement
+
+import numpy as np
+
+from wayside.core.arrays import Floats, Ints
+from wayside.core.groups import batches, best_rows, expand, join, maxima, sums, take
+from wayside.tools.match.pairs import FURTHEST_M
+from wayside.tools.ray_fit import NEAREST_M, Estimates, jacobian, residuals
+from wayside.tools.sightings import SPANS, Scene, wrapped
+
+ASSETS_PER_M2 = 3e-4  # of one category, beside a road
+CLUTTER_SHARE = 0.3  # of a frame's boxes: false, or of something that is seen only once
+SEEN_SHARE = 0.65  # of the frames that look at an asset from close enough
+MISS_COST = -np.log(1 - SEEN_SHARE)
+SAME_PASS_M = 2 * FURTHEST_M  # of travel
+GATE_SIGMAS = 5.0
+BATCH = 100_000
+
+
+@dataclass(frozen=True)
+class Links:
+    """Boxes that candidates could take. The links of one candidate to one view share a slot, and only one may hold."""
+
+    track: Ints
+    slot: Ints
+    box: Ints
+    gain: Floats  # before the view's weight
+
+
+def score_log_odds(score: Floats) -> Floats:
+    """Limited, since detectors are not calibrated and repeat their mistakes from frame to frame."""
+    score = score.clip(0.05, 0.8)
+    return np.log(score / (1 - score))
+
+
+def likeness(scene: Scene, first: Ints, second: Ints) -> Floats:
+    """Log odds from appearance: how far a cosine stands above those of chance pairs of the same category."""
+    appearance, kind = scene.appearance, scene.boxes.kind
+    assert appearance is not None
+
+    def cosines(one: Ints, other: Ints) -> Floats:
+        parts = batches(np.full(len(one), appearance.shape[1]), 20 * BATCH)
+        return np.concatenate([np.einsum("nd,nd->n", appearance[one[part]], appearance[other[part]]) for part in parts])
+
+    order = np.argsort(kind, kind="stable")
+    chance = np.random.default_rng(0).integers(
+        *(np.searchsorted(kind[order], kind, side) for side in ("left", "right"))
+    )
+    cosine, count = cosines(np.arange(len(kind)), order[chance]), len(scene.kinds.name)
+    boxes = np.bincount(kind, minlength=count).clip(1)
+    mean = sums(kind, cosine, count) / boxes
+    sigma = np.sqrt(sums(kind, (cosine - mean[kind]) ** 2, count) / boxes) + 0.01
+    # Look-alikes are common and a view from behind differs, so appearance never outweighs geometry.
+    return ((cosines(first, second) - mean[kind[first]]) / sigma[kind[first]] - 0.5).clip(-2, 2)
+
+
+@dataclass(frozen=True)
+class Judge:
+    scene: Scene
+
+    @cached_property
+    def _key(self) -> Ints:
+        return self.scene.boxes.view * len(self.scene.kinds.name) + self.scene.boxes.kind
+
+    @cached_property
+    def _head_start(self) -> Floats:
+        """The part of each box's gain that does not depend on the candidate."""
+        boxes, views = self.scene.boxes, self.scene.views
+        clutter = CLUTTER_SHARE * (np.bincount(self._key)[self._key] + 1) / SPANS.prod()
+        clutter *= np.sqrt(np.pi / views.half_field[boxes.view, 0])
+        return np.log(SEEN_SHARE / clutter) + score_log_odds(boxes.score)
+
+    @cached_property
+    def _index(self) -> tuple[Floats, Ints, Floats]:
+        """Boxes in order of view, category and azimuth, listed twice to span the seam; each list's loosest azimuth."""
+        scene = self.scene
+        places = self._key * 16.0 + scene.boxes.azimuth
+        places = np.concatenate([places, places - np.copysign(2 * np.pi, scene.boxes.azimuth)])
+        order, lists = np.argsort(places, kind="stable"), len(scene.views.stop) * len(scene.kinds.name)
+        return places[order], order % max(len(scene), 1), maxima(self._key, scene.variance_terms[0][0], lists, 0)
+
+    def links(self, estimates: Estimates, *, doubting: bool) -> Links:
+        """Every box that fits each candidate. `doubting` allows for the uncertainty of the candidate's own position."""
+        covariance = np.linalg.inv(estimates.information) if doubting else None
+        parts = [self._links(estimates, covariance, track, view) for track, view in self._sight_lines(estimates)]
+        links = join(parts)
+        opens = np.diff(links.track * len(self.scene.views.stop) + self.scene.boxes.view[links.box], prepend=-1) != 0
+        return replace(links, slot=np.cumsum(opens) - 1)
+
+    def gains(self, box: Ints, state: Floats) -> Floats:
+        return residuals(self.scene, box, state).log_density() + self._head_start[box] + MISS_COST
+
+    def costs(self, estimates: Estimates, track: Ints, box: Ints) -> Floats:
+        """The odds of an asset within the fit's uncertainty, and of its being missed by every view within its reach.
+
+        A box's gain pays its view's miss back. Views of another pass are not held against a candidate.
+        """
+        scene, views, count = self.scene, self.scene.views, len(estimates)
+        distance_m = np.linalg.norm(estimates.state[track, :2] - scene.origins[box, :2], axis=1)
+        reach_m, passed_m = maxima(track, distance_m, count, 0), np.zeros(count)
+        nearest = best_rows(track, -distance_m)
+        passed_m[track[nearest]] = views.travelled_m[scene.boxes.view[box[nearest]]]
+        chances = sums(track, scene.weight[box], count)
+        taken = np.sort(np.append(track * len(views.stop) + scene.boxes.view[box], count * len(views.stop)))
+        for candidate, view in self._sight_lines(estimates):
+            east, north, up = (estimates.state[candidate, :3] - views.position[view]).T
+            away_m, key = np.sqrt(east**2 + north**2), candidate * len(views.stop) + view
+            missed = (away_m < reach_m[candidate]) & (taken[np.searchsorted(taken, key)] != key)
+            missed &= np.abs(views.travelled_m[view] - passed_m[candidate]) < SAME_PASS_M
+            missed &= np.abs(wrapped(np.arctan2(north, east) - views.azimuth[view])) <= views.half_field[view, 0]
+            missed &= np.abs(np.arctan2(up, away_m) - views.elevation[view]) <= views.half_field[view, 1]
+            chances += sums(candidate[missed], scene.view_weight[view[missed]], count)
+        volume = 2 * np.log(2 * np.pi) - np.linalg.slogdet(estimates.information)[1] / 2
+        return np.log(ASSETS_PER_M2) + estimates.log_prior + volume - MISS_COST * chances
+
+    def _sight_lines(self, estimates: Estimates) -> Iterator[tuple[Ints, Ints]]:
+        """Each candidate with each view near it, in batches, ordered by candidate."""
+        tree = self.scene.view_tree
+        anchors, anchor = np.unique(tree.query(estimates.state[:, :3])[1], return_inverse=True)
+        lists = tree.query_ball_point(tree.data[anchors], FURTHEST_M, return_sorted=True)
+        lengths = np.array([len(views) for views in lists], int)
+        near, ends = np.fromiter(chain.from_iterable(lists), int), np.cumsum(lengths)
+        for part in batches(lengths[anchor], BATCH):
+            track, place = expand((ends - lengths)[anchor[part]], ends[anchor[part]])
+            yield track + part.start, near[place]
+
+    def _links(self, estimates: Estimates, covariance: Floats | None, track: Ints, view: Ints) -> Links:
+        scene, (places, listed, loosest) = self.scene, self._index
+        key = view * len(scene.kinds.name) + estimates.kind[track]
+        filled = np.flatnonzero(loosest[key])
+        track, view, key = track[filled], view[filled], key[filled]
+        east, north = (estimates.state[track, axis] - scene.views.position[view, axis] for axis in (0, 1))
+        square_m2 = np.maximum(east**2 + north**2, NEAREST_M**2)
+        doubt = np.zeros(len(track))
+        if covariance is not None:
+            xx, xy, yy = (covariance[track, row, column] for row, column in ((0, 0), (0, 1), (1, 1)))
+            doubt = (xx * north**2 - 2 * xy * east * north + yy * east**2).clip(0) / square_m2**2
+        window = np.minimum(GATE_SIGMAS * np.sqrt(loosest[key] + doubt + scene.noise.position_m**2 / square_m2), 1)
+        middle = key * 16.0 + np.arctan2(north, east)
+        line, place = expand(np.searchsorted(places, middle - window), np.searchsorted(places, middle + window))
+        track, box = track[line], listed[place]
+        seen = residuals(scene, box, estimates.state.take(track, axis=0))
+        if covariance is not None:
+            for variance, derivatives in zip(seen.variance, jacobian(seen), strict=True):
+                for row, column in combinations_with_replacement(derivatives, 2):
+                    term = derivatives[row] * derivatives[column] * covariance[:, row, column][track]
+                    variance += term if row == column else 2 * term
+        gain = seen.log_density() + self._head_start[box] + MISS_COST
+        return take(Links(track, line, box, gain), (gain > 0) & (seen.squares()[0] < (GATE_SIGMAS + 1) ** 2))
