@@ -1,55 +1,58 @@
-"""Reads the plain survey folder: survey.toml, poses.csv, images/, clouds/ and detections.csv."""
+"""Reads a survey folder: the plain layout, a vendor's pose table with its images, or bare geotagged photos."""
 
-import tomllib
+from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
-from pydantic import TypeAdapter
 
-from wayside.core import rotations
-from wayside.core.cameras import Camera
-from wayside.core.detections import Detections
-from wayside.core.tables import numbers, read_table
-from wayside.survey.coordinates import CoordinateSystem
+from wayside.core.errors import WaysideError
+from wayside.survey.assembly import assemble
+from wayside.survey.boxes import DETECTIONS, read_boxes
+from wayside.survey.clouds import CLOUD_SUFFIXES
+from wayside.survey.frames import Frames
+from wayside.survey.manifest import MANIFEST, Manifest
+from wayside.survey.names import IMAGE_SUFFIXES, list_files
+from wayside.survey.photos import read_photos
+from wayside.survey.pose_table import POSES, find_pose_table, read_pose_table
 from wayside.survey.survey import Survey
 
 
-def read_folder(folder: Path) -> Survey:
-    about = tomllib.loads((folder / "survey.toml").read_text())
-    cameras = TypeAdapter(dict[str, Camera]).validate_python(about["cameras"])
-    path = folder / "poses.csv"
-    poses = read_table(path, ["image", "x", "y", "z"])
-    positions = numbers(poses, ["x", "y", "z"], path)
-    if "qw" in poses:
-        world_from_camera = rotations.from_quaternions(numbers(poses, ["qw", "qx", "qy", "qz"], path))
+def read_folder(folder: Path, manifest: Manifest) -> Survey:
+    plain = bool(manifest.cameras) and (folder / POSES).exists()
+    image_folder = folder / "images" if plain or (folder / "images").is_dir() else folder
+    images = list_files(image_folder, IMAGE_SUFFIXES)
+    frames = _read_frames(folder, manifest, image_folder, images)
+
+    cloud_folder = folder / "clouds" if plain or (folder / "clouds").is_dir() else folder
+    cloud_files = tuple(cloud_folder / name for name in list_files(cloud_folder, CLOUD_SUFFIXES))
+    if not cloud_files and any((folder / "clouds").glob("[!.]*")):
+        frames.notes.append(f"{cloud_folder}: holds no LAS, LAZ, PLY or PCD file. Convert its clouds to one of those.")
+    if not (images or cloud_files or (folder / DETECTIONS).exists()):
+        raise WaysideError(f"{folder}: has poses but nothing to inventory. Add images/, clouds/ or {DETECTIONS}.")
+
+    survey = replace(assemble(folder, manifest, frames), cloud_files=cloud_files)
+    if (folder / DETECTIONS).exists():
+        detections, notes = read_boxes(folder / DETECTIONS, survey)
+        survey = replace(survey, detections=detections, notes=(*survey.notes, *notes))
+    return survey
+
+
+def _read_frames(folder: Path, manifest: Manifest, image_folder: Path, images: list[str]) -> Frames:
+    table = find_pose_table(folder, images, manifest.poses)
+    if table:
+        frames = Frames(table, *read_pose_table(table, manifest.poses))
+    elif images:
+        frames = Frames(folder, pd.DataFrame({"image": images}))
     else:
-        world_from_camera = rotations.from_angles(*numbers(poses, ["heading", "pitch", "roll"], path).T)
-    images = poses["image"].tolist()
-    boxes = folder / "detections.csv"
-    return Survey(
-        name=about["name"],
-        folder=folder,
-        date=about.get("date"),
-        crs=CoordinateSystem(own=about.get("crs"), metric=about.get("crs")),
-        origin=positions[0],
-        cameras=tuple(cameras.values()),
-        images=images,
-        camera_index=pd.Index(cameras).get_indexer(poses["camera"]) if "camera" in poses else np.zeros(len(poses), int),
-        station=pd.factorize(poses["station"])[0] if "station" in poses else np.arange(len(poses)),
-        positions=positions - positions[0],
-        world_from_camera=world_from_camera,
-        image_folder=folder / "images" if (folder / "images").is_dir() else None,
-        cloud_files=tuple(sorted((folder / "clouds").glob("*.la[sz]"))),
-        detections=_read_detections(boxes, images) if boxes.exists() else None,
-    )
-
-
-def _read_detections(path: Path, images: list[str]) -> Detections:
-    table = read_table(path, ["image", "category", "x1", "y1", "x2", "y2"])
-    return Detections(
-        frame=pd.Index(images).get_indexer(table["image"]),
-        category=table["category"].to_numpy(str),
-        xyxy=numbers(table, ["x1", "y1", "x2", "y2"], path),
-        score=numbers(table, ["score"], path)[:, 0] if "score" in table else np.ones(len(table)),
-    )
+        raise WaysideError(f"{folder}: holds no {POSES} and no photos. Give the folder that holds the survey.")
+    frames.image_folder = image_folder if images else None
+    frames.name_images(images)
+    if not (images or manifest.cameras):
+        raise WaysideError(f"{folder / MANIFEST}: describes no camera, or is absent. Add a [cameras.NAME] table to it.")
+    if images:
+        frames.count_missing_images(images)
+    if images and not (manifest.cameras and {"x", "latitude"} & set(frames.poses)):
+        read_photos(frames, image_folder, with_cameras=not manifest.cameras)
+    if manifest.cameras:
+        frames.assign_cameras(manifest.cameras)
+    return frames

@@ -1,7 +1,7 @@
 """A drive in memory. Every reader returns one, and every tool takes one."""
 
 import datetime
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from wayside.core.detections import Detections
 from wayside.core.errors import UnreadableImage
 from wayside.core.images import read_image
 from wayside.survey.coordinates import CoordinateSystem
+from wayside.survey.manifest import Manifest
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,7 @@ class Survey:
     position_sigma_m: float = 0.05  # how far each pose may be out; metres for a consumer GPS
     angle_sigma_deg: float = 0.15
     notes: tuple[str, ...] = ()  # what the reader assumed or skipped, for the user
+    manifest: Manifest = field(default_factory=Manifest)  # how the files were read
 
     def __len__(self) -> int:
         return len(self.images)

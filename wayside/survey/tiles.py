@@ -1,16 +1,23 @@
 """A survey's cloud, streamed once into square tiles on disk."""
 
+import hashlib
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-import laspy
 import numpy as np
+from filelock import FileLock
 
 from wayside.core.arrays import Floats, Ints
+from wayside.core.errors import WaysideError
+from wayside.survey import tiling
 from wayside.survey.survey import Survey
+from wayside.survey.tiling import BASE, CELL_I, CELL_J, CELL_STEPS, COUNT, POINT, START, STEPS_PER_M, About
 
 TILE_M = 50.0
 Tile = tuple[int, int]
+
+_CELL_M = CELL_STEPS / STEPS_PER_M
 
 
 @dataclass(frozen=True)
@@ -27,18 +34,48 @@ class Points:
 
 
 class Cloud:
-    """Tile (i, j) holds local x in [i, i + 1) and y in [j, j + 1) times TILE_M."""
+    """Tile (i, j) holds local x in [i, i + 1) and y in [j, j + 1) times TILE_M. Points are read as they are asked for."""
 
-    def __init__(self, points: Points) -> None:
-        self._points = points
-        self.tiles: list[Tile] = sorted(
-            {(i, j) for i, j in np.unique(points.xyz[::20, :2] // TILE_M, axis=0).astype(int).tolist()}
-        )
-        self.has_intensity = bool(points.intensity.any())
+    def __init__(self, folder: Path, about: About) -> None:
+        self._folder = folder.resolve()
+        self._about = about
+        self._runs = np.load(folder / tiling.RUNS_FILE, mmap_mode="r")
+        self.has_intensity = any(about.intensity_range)
+
+    def __len__(self) -> int:
+        return self._about.points
+
+    def __reduce__(self) -> tuple[type, tuple[Path, About]]:
+        """Another process is sent the folder's name, not the index."""
+        return Cloud, (self._folder, self._about)
+
+    @cached_property
+    def tiles(self) -> list[Tile]:
+        tiles = np.unique(self._runs[[CELL_I, CELL_J]].T // round(TILE_M / _CELL_M), axis=0)
+        return [(i, j) for i, j in tiles.tolist()]
+
+    def density(self) -> tuple[Floats, Ints]:
+        """Places in plan (n, 2), each within 5 m of the points that it stands for, and how many those are."""
+        return (self._runs[[CELL_I, CELL_J]].T + 0.5) * _CELL_M, np.array(self._runs[COUNT])
 
     def within(self, low_xy: Floats, high_xy: Floats) -> Points:
-        xy = self._points.xyz[:, :2]
-        return self._points[np.flatnonzero(((xy >= low_xy) & (xy < high_xy)).all(axis=1))]
+        low, high = np.asarray(low_xy, float), np.asarray(high_xy, float)
+        (low_i, low_j), (high_i, high_j) = (np.clip([low, high], -1e12, 1e12) // _CELL_M).astype(np.int64)
+        first, last = np.searchsorted(self._runs[CELL_I], [low_i, high_i + 1])
+        runs = np.asarray(self._runs[:, first:last])
+        runs = runs[:, (runs[CELL_J] >= low_j) & (runs[CELL_J] <= high_j)]
+        runs = runs[:, runs[START].argsort()]
+        records = self._read(runs[START], runs[COUNT])
+        x = (np.repeat(runs[CELL_I] * CELL_STEPS, runs[COUNT]) + records["x"]) / STEPS_PER_M
+        y = (np.repeat(runs[CELL_J] * CELL_STEPS, runs[COUNT]) + records["y"]) / STEPS_PER_M
+        rows = np.flatnonzero((x >= low[0]) & (x < high[0]) & (y >= low[1]) & (y < high[1]))
+        records = records.take(rows)
+        darkest, brightest = self._about.intensity_range
+        return Points(
+            xyz=np.column_stack([x[rows], y[rows], records["z"] / STEPS_PER_M]),
+            intensity=(records["intensity"].astype(float) - darkest) / (brightest - darkest or 1),
+            index=np.repeat(runs[BASE], runs[COUNT])[rows] + records["row"],
+        )
 
     def around(self, centre: Floats, reach_m: float) -> Points:
         """The points within a square of half-side `reach_m` in plan."""
@@ -48,12 +85,46 @@ class Cloud:
         low = np.array(tile) * TILE_M
         return self.within(low - margin_m, low + TILE_M + margin_m)
 
+    def _read(self, starts: Ints, counts: Ints) -> Floats:
+        """Plain reads, since the pages of a mapped file would count as this process's memory for the whole drive."""
+        records, filled = np.empty(counts.sum(), POINT), 0
+        path = self._folder / tiling.POINTS_FILE
+        with path.open("rb") as file:
+            for start, count in zip(starts.tolist(), counts.tolist(), strict=True):
+                file.seek(start * POINT.itemsize)
+                if file.readinto(records[filled : filled + count].view(np.uint8).data) != count * POINT.itemsize:
+                    raise WaysideError(f"{path}: was cut short while in use. Repeat the command to tile it again.")
+                filled += count
+        return records
+
 
 def open_cloud(survey: Survey, folder: Path) -> Cloud | None:
     """Tiles the survey's cloud into `folder`, unless that is done already. None for a survey without one."""
     if not survey.cloud_files:
         return None
-    files = [laspy.read(path) for path in survey.cloud_files]
-    xyz = np.concatenate([file.xyz for file in files]) - survey.origin
-    intensity = np.concatenate([np.asarray(file.intensity, float) for file in files])
-    return Cloud(Points(xyz, intensity / max(intensity.max(), 1), np.arange(len(xyz))))
+    folder.mkdir(parents=True, exist_ok=True)
+    source = _source(survey)
+    with FileLock(folder / "tiling.lock"):
+        about = _finished(folder, source) or tiling.write_store(survey, folder, source)
+    if not about.points:
+        raise WaysideError(
+            f"{survey.cloud_files[0].parent}: its clouds hold no points. Export them again or remove them."
+        )
+    return Cloud(folder, about)
+
+
+def _source(survey: Survey) -> str:
+    """Changes whenever the tiles would, without reading the files."""
+    files = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in survey.cloud_files]
+    frame = (survey.origin.tolist(), survey.crs.model_dump(), survey.manifest.clouds.model_dump())
+    return hashlib.sha256(repr((files, frame)).encode()).hexdigest()
+
+
+def _finished(folder: Path, source: str) -> About | None:
+    try:
+        about = About.model_validate_json((folder / tiling.ABOUT_FILE).read_bytes())
+        np.load(folder / tiling.RUNS_FILE, mmap_mode="r")
+        whole = (folder / tiling.POINTS_FILE).stat().st_size == about.points * POINT.itemsize
+    except (OSError, ValueError, EOFError):
+        return None
+    return about if whole and (about.version, about.source) == (tiling.STORE_VERSION, source) else None
