@@ -1,30 +1,79 @@
 """The categories, their sizes and their attributes, read from schema.toml."""
 
+import re
 import tomllib
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-Range = tuple[float, float]
+from wayside.core.errors import WaysideError
+
+SHIPPED_SCHEMA = Path(__file__).with_name("schema.toml")
+MOST_VALUES = 200  # of one attribute; more is a column of free text or of numbers
+
 Defect = Literal[
     "damaged", "tilted", "faded", "dirty", "graffiti", "obstructed", "overflowing", "open", "not_working"
 ]  # fmt: skip
 
-SHIPPED_SCHEMA = Path(__file__).with_name("schema.toml")
+
+def _rising(limits: tuple[float, float]) -> tuple[float, float]:
+    if not limits[0] <= limits[1]:
+        raise ValueError("the least must come first, then the most")
+    return limits
 
 
-class Attribute(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+Range = Annotated[tuple[float, float], AfterValidator(_rising)]
 
-    values: list[str]
+
+class _Entry(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+
+class Threshold(_Entry):
+    """How a measurement answers an attribute."""
+
+    by: str  # the measurement's name
+    limit: float
+    below: str
+    above: str
+
+
+class Attribute(_Entry):
+    values: list[str] = Field(min_length=1, max_length=MOST_VALUES)
     passing: bool = False  # a state of the moment, which never counts as a change
     defects: dict[str, Defect] = {}  # the standard defect that a value stands for
+    question: str = ""  # as put to the VLM
+    phrases: dict[str, str] = {}  # what a picture of each value shows
+    multiple: bool = False  # a value may join several, as in "red+white"
+    subtle: bool = False  # phrases alone cannot tell its values apart
+    measured: Threshold | None = None
+
+    @model_validator(mode="after")
+    def _names_only_its_own_values(self) -> Self:
+        if len(set(map(spelling_key, self.values))) < len(self.values):
+            raise ValueError("a value is listed twice")
+        sides = [self.measured.below, self.measured.above] if self.measured else []
+        if strangers := [value for value in (*self.defects, *self.phrases, *sides) if value not in self.values]:
+            raise ValueError(f"{strangers[0]!r} is not among its values")
+        return self
+
+    def spelling(self, written: str) -> str:
+        """The listed value that `written` means, or else the form in which it would be listed."""
+        if self.multiple:
+            parts = {self._listed(part.strip()) for part in re.split(r"[+,;/|]", written) if part.strip()}
+            written = "+".join(sorted(parts)) or written
+        return self._listed(written)
+
+    def accepts(self, value: str) -> bool:
+        return all(part in self.values for part in (split_value(value) if self.multiple else [value]))
+
+    def _listed(self, written: str) -> str:
+        wanted = spelling_key(written)
+        return next((value for value in self.values if spelling_key(value) == wanted), written)
 
 
-class Category(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class Category(_Entry):
     prefix: str = ""  # of its assets' ids
     aliases: list[str] = []
     purpose: str = ""
@@ -33,29 +82,64 @@ class Category(BaseModel):
     width_m: Range = (0.05, 20.0)
     centre_height_m: Range = (-0.5, 20.0)  # over the ground
     attributes: dict[str, Attribute] = {}
+    texts: dict[str, str] = {}  # what a VLM can read off the asset, each with its question
 
 
 class Schema(BaseModel):
-    categories: dict[str, Category]
+    categories: dict[str, Category] = Field(min_length=1)
 
     def category_named(self, written: str) -> str | None:
         """The category that a person means by "Traffic Sign" or "lamp post"."""
         wanted = _plain(written)
-        for name, category in self.categories.items():
-            if wanted in map(_plain, [name, *category.aliases]):
-                return name
-        return None
+        by_name = (name for name in self.categories if _plain(name) == wanted)
+        by_alias = (name for name, category in self.categories.items() if wanted in map(_plain, category.aliases))
+        return next(by_name, None) or next(by_alias, None)
+
+    def require_category(self, written: str) -> str:
+        if name := self.category_named(written):
+            return name
+        raise WaysideError(f"No category is named {written!r}. Use one of {', '.join(self.categories)}.")
 
     def defect(self, category: str, attribute: str, value: str | None) -> Defect | None:
         known = self.categories[category].attributes.get(attribute) if category in self.categories else None
         return known.defects.get(value or "") if known else None
 
 
+def split_value(value: str) -> list[str]:
+    """The parts of a value such as "red+white"."""
+    return value.split("+")
+
+
+def in_words(name: str) -> str:
+    return name.replace("_", " ").replace("+", " and ")
+
+
+def spelling_key(value: str) -> str:
+    """Alike for spellings that differ only in case, spaces and underscores."""
+    return " ".join(value.casefold().replace("_", " ").split())
+
+
 def _plain(name: str) -> str:
     return "".join(filter(str.isalnum, name.casefold())).removesuffix("s")
 
 
+def schema_path(kb: Path | None) -> Path:
+    return kb / "schema.toml" if kb and (kb / "schema.toml").exists() else SHIPPED_SCHEMA
+
+
+def parse_schema(text: str, path: Path) -> Schema:
+    try:
+        return Schema(categories=tomllib.loads(text))
+    except tomllib.TOMLDecodeError as error:
+        raise WaysideError(f"{path}: not valid TOML ({error}). Correct that line.") from error
+    except ValidationError as error:
+        fault = error.errors()[0]
+        entry = ".".join(map(str, fault["loc"][1:])) or "the file"
+        cause = "no such setting" if fault["type"] == "extra_forbidden" else fault["msg"].removeprefix("Value error, ")
+        raise WaysideError(f"{path}: {entry}: {cause}. Correct that entry.") from error
+
+
 def load_schema(kb: Path | None = None) -> Schema:
     """The knowledge base's own schema, or the shipped one."""
-    path = kb / "schema.toml" if kb and (kb / "schema.toml").exists() else SHIPPED_SCHEMA
-    return Schema(categories=tomllib.loads(path.read_text(encoding="utf-8")))
+    path = schema_path(kb)
+    return parse_schema(path.read_text(encoding="utf-8-sig", errors="replace"), path)

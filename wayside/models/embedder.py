@@ -48,6 +48,26 @@ class Embedder:
             batches.append(output.pooler_output.float().cpu().numpy())
         return _unit(np.concatenate(batches))
 
+    def images_with_textures(self, images: Sequence[Pixels]) -> tuple[Floats, Floats]:
+        """What `images` gives and, from the same pass, the mean and spread of the central patches in a middle layer.
+
+        The embedding says what a thing is. The patches, which are not unit vectors, keep what state it is in.
+        """
+        tower = self._model[0]
+        embeddings, textures = [], []
+        for start in range(0, len(images), BATCH):
+            pictures = [Image.fromarray(image) for image in images[start : start + BATCH]]
+            pixels = tower.processor.image_processor(pictures, return_tensors="pt").pixel_values
+            with torch.inference_mode():
+                output = tower.model.get_image_features(pixels.to(device(), precision()), output_hidden_states=True)
+            patches = output.hidden_states[len(output.hidden_states) * 3 // 4].float()
+            side = int(patches.shape[1] ** 0.5)
+            inside = slice(round(side / 5), side - round(side / 5))  # a crop's margin is context
+            centre = patches[:, -side * side :].unflatten(1, (side, side))[:, inside, inside].flatten(1, 2)
+            embeddings.append(output.pooler_output.float().cpu().numpy())
+            textures.append(torch.cat([centre.mean(1), centre.std(1)], dim=1).cpu().numpy())
+        return _unit(np.concatenate(embeddings)), np.concatenate(textures)
+
     def phrases(self, phrases: Sequence[str]) -> Floats:
         """Kept in the user's cache folder, since every command asks for the same few hundred."""
         path = (

@@ -1,0 +1,144 @@
+"""What phrases and exemplars say about a crop, one attribute at a time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import softmax
+
+from wayside.core.arrays import Floats, Ints
+from wayside.core.settings import Settings
+from wayside.knowledge_base.exemplars import Exemplar, ExemplarStore
+from wayside.knowledge_base.head import Head
+from wayside.knowledge_base.index import Features
+from wayside.knowledge_base.schema import Attribute, in_words, load_schema
+from wayside.prompts import render
+
+SHARPNESS = 110.0  # from cosine to logit, about SigLIP's own
+SUBTLE_SAY = 0.9  # the most log-odds that phrases give a subtle attribute: a guess, but never an answer
+DEFECT_PRIOR = -0.45
+MOST_EXEMPLARS = 2000  # in one head, whose fit grows with the cube
+STRANGENESS = 0.1  # a crop this much less like the exemplars than they are like each other learns nothing from them
+TWIN_SAY = 10.0  # the log-odds that an exemplar gives its own picture
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    exemplar: Exemplar
+    value: str
+    similarity: float
+
+
+class Evidence:
+    """One attribute of one category."""
+
+    def __init__(
+        self, category: str, name: str, attribute: Attribute, exemplars: Sequence[Exemplar], features: Features,
+        phrase_vectors: Floats,
+    ) -> None:  # fmt: skip
+        self.category, self.name, self.attribute = category, name, attribute
+        self._phrase_vectors = phrase_vectors
+        values = [attribute.spelling(exemplar.labels.get(name, "")) for exemplar in exemplars]
+        rows = [row for row, value in enumerate(values) if value in attribute.values]
+        self.exemplars = [exemplars[row] for row in rows]
+        self.features = features[rows]
+        self.labels = np.array([attribute.values.index(values[row]) for row in rows], int)
+        self._groups = np.array([exemplar.group for exemplar in self.exemplars], str)
+        self._real = np.array([not exemplar.synthetic for exemplar in self.exemplars], bool)
+
+    def weigh(self, features: Features) -> tuple[Floats, Floats]:
+        """Logits (crops, values), and for each crop the share of them that exemplars back, from 0 to 1."""
+        zero_shot = self._zero_shot(features)
+        logits = SUBTLE_SAY * softmax(zero_shot, axis=1) if self.attribute.subtle else zero_shot
+        logits = logits + DEFECT_PRIOR * np.isin(self.attribute.values, list(self.attribute.defects))
+        if not self.exemplars:
+            return logits, np.zeros(len(logits))
+        similarities = features.embeddings @ self.features.embeddings.T
+        nearest = similarities.max(axis=1)
+        backing = np.zeros(len(logits))
+        if self.head:
+            backing = np.clip(1 - (self._usual_similarity - nearest) / STRANGENESS, 0, 1)
+            logits = logits + backing[:, None] * (self.head.logits(features, zero_shot) - logits)
+        # A person's correction must hold for its own picture and, until there is a head, for those much like it.
+        reach = 0.015 if self.head else 0.15
+        twinship = np.clip(1 - (1 - nearest) / reach, 0, 1) ** 2
+        logits[np.arange(len(logits)), self.labels[similarities.argmax(axis=1)]] += TWIN_SAY * twinship
+        return logits, np.maximum(backing, twinship)
+
+    def neighbours(self, embedding: Floats, apart_from: Sequence[str] = ()) -> list[Neighbour]:
+        """The nearest real exemplar of each value, nearest first, from outside the groups in `apart_from`."""
+        rows = np.flatnonzero(self._real & ~np.isin(self._groups, apart_from))
+        if not len(rows):
+            return []
+        similarities = (self.features.embeddings @ embedding)[rows]
+        order = np.argsort(-similarities, kind="stable")
+        firsts = order[np.sort(np.unique(self.labels[rows[order]], return_index=True)[1])]
+        return [
+            Neighbour(self.exemplars[row], self.attribute.values[self.labels[row]], float(similarity))
+            for row, similarity in zip(rows[firsts], similarities[firsts], strict=True)
+        ]
+
+    @cached_property
+    def head(self) -> Head | None:
+        if len(set(self.labels)) < 2:
+            return None
+        rows = self._fitted_rows
+        groups = np.unique(self._groups[rows], return_inverse=True)[1]
+        return Head(self.features[rows], self.labels[rows], groups, self._zero_shot(self.features[rows]))
+
+    @cached_property
+    def _fitted_rows(self) -> Ints:
+        """Past the limit, the values take turns, so that only the common ones lose exemplars."""
+        order = np.argsort([exemplar.id for exemplar in self.exemplars])  # digests, so a fair shuffle
+        turn = np.zeros(len(order), int)
+        for label in set(self.labels):
+            own = self.labels[order] == label
+            turn[own] = np.arange(own.sum())
+        return order[np.argsort(turn, kind="stable")[:MOST_EXEMPLARS]]
+
+    @cached_property
+    def _usual_similarity(self) -> float:
+        """Nineteen exemplars in twenty are at least this like one of another group."""
+        embeddings, groups = self.features.embeddings[self._fitted_rows], self._groups[self._fitted_rows]
+        others = groups[:, None] != groups if len(set(groups)) > 1 else ~np.eye(len(groups), dtype=bool)
+        return float(np.quantile(np.where(others, embeddings @ embeddings.T, 0).max(axis=1), 0.05))
+
+    def _zero_shot(self, features: Features) -> Floats:
+        return SHARPNESS * features.embeddings @ self._phrase_vectors.T
+
+
+class Knowledge:
+    """A knowledge base as it stood when this was made. Without one, it is the shipped schema alone."""
+
+    def __init__(self, settings: Settings, exemplars: Sequence[Exemplar]) -> None:
+        self.settings = settings
+        self.schema = load_schema(settings.kb)
+        self.exemplars = exemplars
+        self._evidence: dict[str, dict[str, Evidence]] = {}
+
+    def about(self, category: str) -> dict[str, Evidence]:
+        """The evidence for each attribute of a category."""
+        if category not in self._evidence:
+            own = [exemplar for exemplar in self.exemplars if exemplar.category == category and exemplar.labels]
+            features = ExemplarStore(self.settings).features(own) if own else Features.stack([])
+            self._evidence[category] = {
+                name: Evidence(category, name, attribute, own, features, self._phrase_vectors(category, name))
+                for name, attribute in self.schema.categories[category].attributes.items()
+            }
+        return self._evidence[category]
+
+    def _phrase_vectors(self, category: str, name: str) -> Floats:
+        from wayside.models.embedder import load_embedder
+
+        attribute = self.schema.categories[category].attributes[name]
+        words = {"category": in_words(category), "attribute": in_words(name)}
+        groups = [
+            render(
+                "attribute_phrases", **words, value=in_words(value), phrase=attribute.phrases.get(value)
+            ).splitlines()
+            for value in attribute.values
+        ]
+        vectors = load_embedder(self.settings.model("embedder")).phrases([line for group in groups for line in group])
+        sums = np.add.reduceat(vectors, np.cumsum([0, *map(len, groups[:-1])]))
+        return sums / np.linalg.norm(sums, axis=1, keepdims=True)

@@ -1,0 +1,34 @@
+"""Choosing the VLM back end that the settings ask for."""
+
+from functools import cache
+from pathlib import Path
+
+from wayside.core.errors import WaysideError
+from wayside.core.settings import Settings
+from wayside.models.vlm import Vlm
+
+
+@cache
+def load_vlm(settings: Settings) -> Vlm:
+    """A server is greeted at once; local weights load when they are first needed."""
+    if settings.vlm_url:
+        from wayside.models.vlm_server import ServedVlm
+
+        return ServedVlm(settings.vlm_url, settings.vlm_model, settings.adapter)
+    from wayside.models.vlm_local import LocalVlm
+
+    return LocalVlm(settings.model("vlm"), adapter_folder(settings))
+
+
+def adapter_folder(settings: Settings) -> str | None:
+    """`--adapter` is a folder, or the name of one that `wayside train lora` left in the knowledge base."""
+    if not settings.adapter:
+        return None
+    places = [Path(settings.adapter), *([settings.kb / "adapters" / settings.adapter] if settings.kb else [])]
+    for place in places:
+        if (place / "adapter_config.json").is_file() and (place / "adapter_model.safetensors").is_file():
+            return str(place)
+    raise WaysideError(
+        f"{settings.adapter}: no adapter there (adapter_config.json and adapter_model.safetensors). "
+        "Give the folder that `wayside train lora` wrote."
+    )
