@@ -79,6 +79,7 @@ def drive(road: Road, scenario: Scenario, folder: Path) -> Drive:
         station=np.arange(frames),
         positions=road.ground(along_m, left_m) + np.outer(height_m, (0, 0, 1)),
         world_from_camera=rotations.from_angles(*angles_deg.T),
+        image_folder=folder / "images" if scenario.images else None,
     )
     return Drive(survey, tuple(cameras), along_m, left_m, angles_deg)
 

@@ -10,7 +10,8 @@ import numpy as np
 from pydantic import ValidationError
 
 from wayside.core.errors import WaysideError
-from wayside.simulation import boxes, layout, truth
+from wayside.simulation import boxes, layout, teaching, truth
+from wayside.simulation.capture import capture
 from wayside.simulation.drive import CRS, Drive, drive, reported_poses
 from wayside.simulation.resurvey import revisit
 from wayside.simulation.scenario import Scenario
@@ -55,7 +56,10 @@ def _write(folder: Path, scenario: Scenario) -> tuple[int, int, int]:
     if scenario.decoys:
         tables["truth/decoys.csv"] = truth.decoy_table(street, survey)
 
-    seen = _sight_outlines(street, route, scenario)
+    seen = capture(street, route, scenario) if scenario.traced else _sight_outlines(street, route, scenario)
+    if scenario.images:
+        teaching.write_crops(survey, street.things, seen, scenario.seed)
+        (folder / "truth" / "coco.json").write_text(teaching.coco(survey, seen, "../images/"), encoding="utf-8")
     if scenario.boxes:
         seen = boxes.blur_edges(survey, seen, scenario)
         tables["detections.csv"] = boxes.detect(survey, seen, scenario)
