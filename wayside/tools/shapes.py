@@ -1,0 +1,70 @@
+"""Simple shapes fitted to points."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from wayside.core.arrays import Floats
+
+UP = np.array([0.0, 0.0, 1.0])
+
+
+@dataclass(frozen=True)
+class OrientedBox:
+    """An upright box, turned to the points' widest direction in plan."""
+
+    centre: Floats
+    size_m: Floats  # width, depth, height
+    axes: Floats  # rows: along the width, along the depth, up
+
+    @property
+    def facing_deg(self) -> float:
+        """The bearing of the depth axis, clockwise from +y. Points don't tell front from back, so it is under 180."""
+        return float(np.degrees(np.arctan2(*self.axes[1, :2])) % 180)
+
+    def local(self, xyz: Floats) -> Floats:
+        return (xyz - self.centre) @ self.axes.T
+
+
+def fit_box(xyz: Floats, trim: float = 0.01) -> OrientedBox:
+    """`trim` is the share of stray points left outside each face."""
+    plan = xyz[:, :2] - xyz[:, :2].mean(axis=0)
+    (xx, xy), (_, yy) = plan.T @ plan
+    turn = np.arctan2(2 * xy, xx - yy) / 2
+    axes = np.array([(np.cos(turn), np.sin(turn), 0), (-np.sin(turn), np.cos(turn), 0), UP])
+    low, high = np.quantile(xyz @ axes.T, [trim, 1 - trim], axis=0)
+    return OrientedBox((low + high) / 2 @ axes, high - low, axes)
+
+
+def fit_plane(xyz: Floats) -> tuple[Floats, Floats]:
+    """The unit normal, and each point's signed distance from the plane. Brackets and strays are left out of the fit."""
+    kept = xyz
+    for _ in range(3):
+        middle = kept.mean(axis=0)
+        normal = np.linalg.eigh((kept - middle).T @ (kept - middle))[1][:, 0]
+        offset_m = (xyz - middle) @ normal
+        kept = xyz[np.abs(offset_m) <= 2.5 * spread(offset_m) + 1e-6]
+    return normal, offset_m
+
+
+def spread(residuals: Floats) -> float:
+    """A standard deviation about zero that outliers don't move."""
+    return float(1.4826 * np.median(np.abs(residuals)))
+
+
+def fit_upright_line(xyz: Floats) -> tuple[Floats, Floats]:
+    """A point on the line, and its step for each metre of rise. Outliers are weighted down."""
+    middle = xyz.mean(axis=0)
+    design = np.column_stack([np.ones(len(xyz)), xyz[:, 2] - middle[2]])
+    weight = np.ones(len(xyz))
+    for _ in range(5):
+        fit = np.linalg.lstsq(design * weight[:, None], xyz[:, :2] * weight[:, None])[0]
+        miss_m = np.linalg.norm(xyz[:, :2] - design @ fit, axis=1)
+        weight = 1 / np.hypot(1, miss_m / (np.median(miss_m) + 0.005))
+    return np.append(fit[0], middle[2]), np.append(fit[1], 1.0)
+
+
+def fits(value: float, low: float, high: float, tolerance: float = 0.2) -> float:
+    """1 within a range of sizes, falling smoothly outside it; `tolerance` is a share of the limit."""
+    excess = max((low - value) / max(abs(low), 0.1), (value - high) / max(abs(high), 0.1), 0)
+    return float(np.exp(-0.5 * (excess / tolerance) ** 2))
