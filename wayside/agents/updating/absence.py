@@ -1,0 +1,118 @@
+"""Whether an asset that a survey did not find is gone, or was only out of sight."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from wayside.core.arrays import Floats
+from wayside.core.records import Asset, Status
+from wayside.knowledge_base.schema import Category
+from wayside.survey.survey import Survey
+from wayside.survey.tiles import Points
+from wayside.tools.ground import Ground
+from wayside.tools.visibility import Occluders
+
+SIGHT_M = 25.0  # farther off, a small asset may leave no points at all
+CLEAR_SHARE = 0.8
+LEAST_CLEAR_STATIONS = 2
+LEAST_EARLIER_POINTS = 8
+STRAY_POINTS = 2
+GROUND_CLEARANCE_M = 0.18  # a kerb's height
+SURVEYED_MARGIN_M = 0.3
+LISTED_MARGIN_M = 1.0
+WIDEST_POST_M = 0.45
+
+
+@dataclass(frozen=True)
+class Absence:
+    gone: bool
+    reason: str
+
+
+class Scene:
+    """The points about some places where assets used to be."""
+
+    def __init__(self, survey: Survey, points: Points) -> None:
+        self._survey, self._points = survey, points
+
+    @cached_property
+    def _plan(self) -> KDTree:
+        return KDTree(self._points.xyz[:, :2], balanced_tree=False)
+
+    @cached_property
+    def _ground(self) -> Ground:
+        return Ground(self._points)
+
+    @cached_property
+    def _occluders(self) -> Occluders:
+        return Occluders(self._points)
+
+    def _column(self, place: Floats, radius_m: float) -> Floats:
+        return self._points.xyz[self._plan.query_ball_point(place[:2], radius_m)]
+
+    def absence(self, asset: Asset, place: Floats, category: Category) -> Absence:
+        """`place` is where the asset should be, in the survey's local frame."""
+        point_count = asset.measured("point_count") or 0
+        if category.form in ("flat", "any"):
+            return Absence(False, "Not found, and a cloud cannot show that an asset of this kind is gone.")
+        if asset.source == "survey" and asset.status != Status.VERIFIED and point_count < LEAST_EARLIER_POINTS:
+            return Absence(False, "Not found, but it was never surely there.")
+        if not len(self._column(place, 3.0)):
+            return Absence(False, "The cloud does not cover its place.")
+
+        ground_z = float(self._ground.height(place[:2]))
+        radius_m, low_z, high_z = _body(asset, place, ground_z, category)
+        column = self._column(place, radius_m)
+        body = column[(column[:, 2] > low_z) & (column[:, 2] < high_z)]
+        if category.form == "mounted":
+            body = _without_post(body, column, ground_z, low_z)
+        if len(body) > STRAY_POINTS:
+            return Absence(False, f"Not found, but {len(body)} points of the cloud lie in its place.")
+
+        middle = np.array([*place[:2], (low_z + high_z) / 2])
+        # A scanner that looks only downward leaves every high place empty.
+        if point_count < LEAST_EARLIER_POINTS and self._column(place, SIGHT_M / 2)[:, 2].max() < middle[2]:
+            return Absence(False, "The cloud does not reach as high as its place.")
+        # The ground beneath is scanned only if beams came through the place.
+        if category.form == "upright" and len(column) <= STRAY_POINTS:
+            return Absence(False, "Its place lay in the scanner's shadow.")
+        clear = self._clear_stations(middle)
+        if clear < LEAST_CLEAR_STATIONS:
+            return Absence(False, "Its place was hidden from the road.")
+        return Absence(True, f"Its place was in clear view from {clear} stations, and the cloud shows nothing there.")
+
+    def _clear_stations(self, middle: Floats) -> int:
+        frames = self._survey.frames_near(middle, SIGHT_M)
+        _, first = np.unique(self._survey.station[frames], return_index=True)
+        share = self._occluders.clear_share(self._survey.positions[frames[first]], middle, SURVEYED_MARGIN_M)
+        return int((share >= CLEAR_SHARE).sum())
+
+
+def _body(asset: Asset, place: Floats, ground_z: float, category: Category) -> tuple[float, float, float]:
+    """An upright cylinder that the asset would put points in: its radius, its bottom and its top."""
+    floor_z = ground_z + GROUND_CLEARANCE_M
+    well_placed = asset.source == "survey" and asset.measured("point_count")
+    radius_m = SURVEYED_MARGIN_M if well_placed else LISTED_MARGIN_M
+    if category.form == "pole":
+        return radius_m + 0.2, floor_z, ground_z + category.height_m[0] + 1
+    radius_m += min(asset.measured("width_m") or 0, category.width_m[1]) / 2
+    if category.form == "upright":
+        return radius_m, floor_z, floor_z + max(asset.measured("height_m") or category.height_m[1], 0.3)
+    lowest_m, highest_m = category.centre_height_m
+    if well_placed:
+        half_m = max(0.4 * (asset.measured("height_m") or 0), 0.15)
+    elif lowest_m <= place[2] - ground_z <= highest_m:
+        half_m = LISTED_MARGIN_M / 2
+    else:  # the register gave the ground's height, or none
+        return radius_m, ground_z + max(lowest_m, 1.5), ground_z + highest_m
+    return radius_m, max(place[2] - half_m, floor_z), place[2] + half_m
+
+
+def _without_post(body: Floats, column: Floats, ground_z: float, low_z: float) -> Floats:
+    """A post often stays when its plate is taken down. A wall or a hedge below is no post, and hides the answer."""
+    post = column[(column[:, 2] > ground_z + 0.4) & (column[:, 2] < min(low_z - 0.2, ground_z + 1.6)), :2]
+    if not len(post) or np.ptp(post, axis=0).max() > WIDEST_POST_M:
+        return body
+    return body[KDTree(post).query(body[:, :2])[0] > 0.08]

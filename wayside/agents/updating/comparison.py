@@ -1,0 +1,117 @@
+"""Sets a new survey's assets against the inventory's, and says what became of each."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from wayside.agents.updating.absence import SIGHT_M, Absence, Scene
+from wayside.agents.updating.differences import could_be_moved
+from wayside.agents.updating.pairing import Places, distances_m, neighbours, one_to_one, same_place, systematic_offsets
+from wayside.core.arrays import Floats
+from wayside.core.records import Asset, Change, Status
+from wayside.inventory.store import AssetState, Inventory
+from wayside.knowledge_base.schema import Schema
+from wayside.survey.survey import Survey
+from wayside.survey.tiles import TILE_M, Cloud
+
+FARTHEST_MOVE_M = 10.0
+RAY_ERROR_M = 2.0  # how far apart two sightings may be when one of them rests on images alone
+
+
+@dataclass
+class Known:
+    """Assets of the inventory, numbered by their place in `ids`."""
+
+    ids: list[str] = field(default_factory=list)
+    missing: set[int] = field(default_factory=set)
+    doubted: set[int] = field(default_factory=set)  # rejected by the survey, whatever a person said since
+    places: Places = field(init=False)
+
+    @classmethod
+    def of(cls, states: Iterable[AssetState]) -> "Known":
+        known = cls()
+
+        def rows() -> Iterator[tuple[int, Asset, bool]]:
+            for number, (found, current, _, _) in enumerate(states):
+                known.ids.append(found.id)
+                if found.change == Change.MISSING:
+                    known.missing.add(number)
+                if found.status == Status.REJECTED:
+                    known.doubted.add(number)
+                yield number, found, current.status != Status.REJECTED
+                if (current.category, current.position) != (found.category, found.position):
+                    yield number, current, current.status != Status.REJECTED
+
+        known.places = Places.of(rows())
+        return known
+
+
+@dataclass(frozen=True)
+class Comparison:
+    offsets: Floats  # (new assets, 3), to take off their positions
+    partner: dict[int, int]  # new asset: known asset
+    moved: set[int]  # new assets
+    dropped: set[int]  # rejected new assets in the place of a believed one
+    absences: dict[int, Absence]  # known assets that were looked for and not found
+
+
+def compare(
+    inventory: Inventory, known: Known, assets: Sequence[Asset], survey: Survey, cloud: Cloud | None, schema: Schema
+) -> Comparison:
+    """`assets` and the inventory must be in the survey's metric system."""
+    old, found = known.places, Places.of_survey(assets)
+    offsets = systematic_offsets(old, found)
+    new = found.less(offsets)
+    partner = same_place(old, new)
+    dropped = {each for each, other in partner.items() if not new.live[each] and other not in known.doubted}
+    partner = {each: other for each, other in partner.items() if each not in dropped}
+
+    unfound = old[old.live].without([*partner.values(), *known.missing])
+    absences = _absences(inventory, known, _in_survey_frame(unfound, new, offsets, survey), survey, cloud, schema)
+
+    strangers = new[new.live].without(partner)
+    i, j = neighbours(unfound, strangers, FARTHEST_MOVE_M)
+    distance_m = distances_m(unfound, strangers, i, j)
+    misplaced = (distance_m < RAY_ERROR_M) & ~((unfound.in_cloud | ~unfound.surveyed)[i] & strangers.in_cloud[j])
+    involved = inventory.assets([known.ids[number] for number in set(unfound.owner[i])], boxes=False)
+    earlier = {asset.id: asset for asset in involved}
+    could_move = np.zeros(len(i), bool)
+    for row, (before, now) in enumerate(zip(unfound.owner[i], strangers.owner[j], strict=True)):
+        was, asset = earlier[known.ids[before]], assets[now]
+        sure = was.status == asset.status == Status.VERIFIED
+        left = before in absences and (absences[before].gone if cloud is not None else sure)
+        could_move[row] = left and could_be_moved(was, asset, schema)
+    further = one_to_one(unfound.owner[i], strangers.owner[j], (misplaced | could_move) / (1 + distance_m))
+    not_moved = set(zip(strangers.owner[j[misplaced]], unfound.owner[i[misplaced]], strict=True))
+    moved = {each for each, other in further.items() if (each, other) not in not_moved}
+    return Comparison(offsets, partner | further, moved, dropped, absences)
+
+
+def _in_survey_frame(old: Places, new: Places, offsets: Floats, survey: Survey) -> dict[int, Floats]:
+    """Where the old assets that the drive passed should lie in its local frame."""
+    xyz = old.xyz - survey.origin
+    if len(new):
+        xyz = xyz + offsets[KDTree(new.xyz[:, :2]).query(old.xyz[:, :2])[1]]
+    passed = survey.plan_tree.query(xyz[:, :2], distance_upper_bound=SIGHT_M)[0] < SIGHT_M
+    return dict(zip(old.owner[passed].tolist(), xyz[passed], strict=True))
+
+
+def _absences(
+    inventory: Inventory, known: Known, places: dict[int, Floats], survey: Survey, cloud: Cloud | None, schema: Schema
+) -> dict[int, Absence]:
+    if cloud is None:
+        return dict.fromkeys(places, Absence(False, "Not found; with no cloud, it may only have been hidden."))
+    by_tile = defaultdict(list)
+    for number, place in places.items():
+        by_tile[int(place[0] // TILE_M), int(place[1] // TILE_M)].append(number)
+    absences = {}
+    for numbers in by_tile.values():
+        xy = np.array([places[number][:2] for number in numbers])
+        scene = Scene(survey, cloud.within(xy.min(axis=0) - SIGHT_M, xy.max(axis=0) + SIGHT_M))
+        assets = inventory.assets([known.ids[number] for number in numbers], boxes=False)
+        for number, asset in zip(numbers, assets, strict=True):
+            absences[number] = scene.absence(asset, places[number], schema.categories[asset.category])
+    return absences
