@@ -25,6 +25,7 @@ _RTK_SIGMA_M = 0.3  # a receiver that claims better than this has usable heights
 
 
 def assemble(folder: Path, manifest: Manifest, frames: Frames) -> Survey:
+    frames = replace(frames, notes=list(frames.notes))
     _skip_unusable(frames)
     station = _stations(frames.poses)
     crs, system, positions = _place(frames, manifest, station)

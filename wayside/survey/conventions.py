@@ -7,6 +7,8 @@ from wayside.core.arrays import Floats
 from wayside.core.rotations import from_angles
 from wayside.survey.manifest import Convention, Mount
 
+QUARTER_TURNS_DEG = (0.0, 180.0, 90.0, -90.0)
+
 _BODY_FROM_CAMERA = from_angles(np.zeros(1))[0]  # body axes are right, forward, up
 _AXES = {"heading": "Z", "pitch": "X", "roll": "Y"}
 

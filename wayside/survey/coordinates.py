@@ -58,7 +58,7 @@ class CoordinateSystem(BaseModel):
         method = plan.coordinate_operation.method_name if plan.coordinate_operation else ""
         if plan.is_geographic or method.startswith(_STRETCHED_PROJECTIONS) or directions != {"east", "north"}:
             return cls(own=own, metric=_utm_zone(own, point))
-        if _plan_unit_m(own) == _height_unit_m(own) == 1:
+        if plan_unit_m(own) == height_unit_m(own) == 1:
             return cls(own=own, metric=own)
         description = plan.to_json_dict()
         description.pop("id", None)
@@ -111,10 +111,10 @@ class Placement(BaseModel):
         if self.swap_xy:
             xyz = xyz[:, [1, 0, 2]]
         if self.unit or self.z_unit or self.z_offset_m:
-            plan = METRES_IN[self.unit] / _plan_unit_m(source) if self.unit and not in_degrees(source) else 1
+            plan = METRES_IN[self.unit] / plan_unit_m(source) if self.unit and not in_degrees(source) else 1
             z_unit = self.z_unit or self.unit
-            height = METRES_IN[z_unit] / _height_unit_m(source) if z_unit else 1
-            xyz = xyz * (plan, plan, height) + (0, 0, self.z_offset_m / _height_unit_m(source))
+            height = METRES_IN[z_unit] / height_unit_m(source) if z_unit else 1
+            xyz = xyz * (plan, plan, height) + (0, 0, self.z_offset_m / height_unit_m(source))
         return convert(xyz, source, target)
 
 
@@ -123,9 +123,9 @@ def convert(xyz: Floats, source: str | None, target: str | None) -> Floats:
     xyz = np.asarray(xyz, float)
     if source == target:
         return xyz
-    z = xyz[..., 2] * (_height_unit_m(source) / _height_unit_m(target))
+    z = xyz[..., 2] * (height_unit_m(source) / height_unit_m(target))
     if source is None or target is None:
-        x, y = (xyz[..., axis] * (_plan_unit_m(source) / _plan_unit_m(target)) for axis in (0, 1))
+        x, y = (xyz[..., axis] * (plan_unit_m(source) / plan_unit_m(target)) for axis in (0, 1))
     else:
         x, y = _transformer(source, target).transform(xyz[..., 0], xyz[..., 1])
     return np.stack([np.reshape(x, z.shape), np.reshape(y, z.shape), z], axis=-1)
@@ -160,15 +160,15 @@ def _plan(name: str) -> CRS:
     return (system.source_crs if system.is_bound and system.source_crs else system).to_2d()
 
 
-def _plan_unit_m(name: str | None) -> float:
+def plan_unit_m(name: str | None) -> float:
     return 1.0 if name is None or in_degrees(name) else _plan(name).axis_info[0].unit_conversion_factor
 
 
 @cache
-def _height_unit_m(name: str | None) -> float:
+def height_unit_m(name: str | None) -> float:
     """A system with no height axis is taken to measure heights as it measures its plan."""
     axes = CRS(name).axis_info if name else []
-    return axes[2].unit_conversion_factor if len(axes) > 2 else _plan_unit_m(name)
+    return axes[2].unit_conversion_factor if len(axes) > 2 else plan_unit_m(name)
 
 
 @cache

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from wayside.core.errors import WaysideError
-from wayside.survey.assembly import assemble
+from wayside.survey.assembly import assemble, has_only_zero_headings
 from wayside.survey.boxes import DETECTIONS, read_boxes
 from wayside.survey.clouds import CLOUD_SUFFIXES
 from wayside.survey.frames import Frames
@@ -15,6 +15,7 @@ from wayside.survey.names import IMAGE_SUFFIXES, list_files
 from wayside.survey.photos import read_photos
 from wayside.survey.pose_table import POSES, find_pose_table, read_pose_table
 from wayside.survey.survey import Survey
+from wayside.survey.ties import clearly_more, find_ties
 
 
 def read_folder(folder: Path, manifest: Manifest) -> Survey:
@@ -30,11 +31,23 @@ def read_folder(folder: Path, manifest: Manifest) -> Survey:
     if not (images or cloud_files or (folder / DETECTIONS).exists()):
         raise WaysideError(f"{folder}: has poses but nothing to inventory. Add images/, clouds/ or {DETECTIONS}.")
 
-    survey = replace(assemble(folder, manifest, frames), cloud_files=cloud_files)
-    if (folder / DETECTIONS).exists():
-        detections, notes = read_boxes(folder / DETECTIONS, survey)
-        survey = replace(survey, detections=detections, notes=(*survey.notes, *notes))
-    return survey
+    survey = assemble(folder, manifest, frames)
+    detections, notes = read_boxes(folder / DETECTIONS, survey) if (folder / DETECTIONS).exists() else (None, [])
+    if has_only_zero_headings(frames) and manifest.poses.headings is None:
+        literal = manifest.model_copy(update={"poses": manifest.poses.model_copy(update={"headings": "written"})})
+        survey = _better_supported(replace(survey, detections=detections), assemble(folder, literal, frames))
+    return replace(survey, cloud_files=cloud_files, detections=detections, notes=(*survey.notes, *notes))
+
+
+def _better_supported(by_track: Survey, as_written: Survey) -> Survey:
+    """Headings that are all 0 are unknown, unless the rays show panoramas that were really turned to face north."""
+    if (ties := find_ties(by_track)) is None:
+        return by_track
+    tracked, written = (
+        ties.support(survey.positions[ties.frames], survey.world_from_camera[ties.frames])
+        for survey in (by_track, as_written)
+    )
+    return as_written if clearly_more(written, tracked, 1.5) else by_track
 
 
 def _read_frames(folder: Path, manifest: Manifest, image_folder: Path, images: list[str]) -> Frames:

@@ -39,7 +39,7 @@ class Geotag:
 def read_geotag(path: Path) -> Geotag:
     """Reads the headers only."""
     try:
-        # Pillow warns of large images and of damaged tags. The first has its own limit here; the second reads as absent.
+        # Pillow warns of large images, which have their own limit here, and of damaged tags, which read as absent.
         with warnings.catch_warnings(action="ignore"), Image.open(path) as image:
             size, exif = image.size, image.getexif()
             tags, gps = dict(exif) | exif.get_ifd(ExifTags.IFD.Exif), exif.get_ifd(ExifTags.IFD.GPSInfo)

@@ -25,6 +25,7 @@ PoseColumn = Literal[
     "image", "camera", "station", "time", "x", "y", "z", "longitude", "latitude",
     "heading", "pitch", "roll", "qw", "qx", "qy", "qz", "omega", "phi", "kappa",
 ]  # fmt: skip
+CheckName = Literal["images", "duplicates", "gaps", "units", "heading", "cloud"]
 Changes = dict[str, dict[str, Any]]  # new values for keys of survey.toml, by table
 
 
@@ -66,6 +67,7 @@ class Manifest(BaseModel):
     crs: SystemName | None = None
     position_sigma_m: PositiveFloat | None = None
     angle_sigma_deg: PositiveFloat | None = None
+    ignore_checks: list[CheckName] = []
     cameras: dict[str, Camera] = {}
     mounts: dict[str, Mount] = {}
     poses: PoseSettings = PoseSettings()

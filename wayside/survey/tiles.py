@@ -34,7 +34,7 @@ class Points:
 
 
 class Cloud:
-    """Tile (i, j) holds local x in [i, i + 1) and y in [j, j + 1) times TILE_M. Points are read as they are asked for."""
+    """Tile (i, j) holds local x in [i, i + 1) and y in [j, j + 1) times TILE_M. Points are read when asked for."""
 
     def __init__(self, folder: Path, about: About) -> None:
         self._folder = folder.resolve()
