@@ -11,7 +11,7 @@ UP = np.array([0.0, 0.0, 1.0])
 
 @dataclass(frozen=True)
 class OrientedBox:
-    """An upright box, turned to the points' widest direction in plan."""
+    """A box about a given up, turned to the points' widest direction."""
 
     centre: Floats
     size_m: Floats  # width, depth, height
@@ -26,12 +26,14 @@ class OrientedBox:
         return (xyz - self.centre) @ self.axes.T
 
 
-def fit_box(xyz: Floats, trim: float = 0.01) -> OrientedBox:
+def fit_box(xyz: Floats, trim: float = 0.01, up: Floats = UP) -> OrientedBox:
     """`trim` is the share of stray points left outside each face."""
-    plan = xyz[:, :2] - xyz[:, :2].mean(axis=0)
+    level = np.array([up[2], 0, -up[0]]) / np.hypot(up[0], up[2])
+    level = np.array([level, np.cross(up, level)])
+    plan = (xyz - xyz.mean(axis=0)) @ level.T
     (xx, xy), (_, yy) = plan.T @ plan
     turn = np.arctan2(2 * xy, xx - yy) / 2
-    axes = np.array([(np.cos(turn), np.sin(turn), 0), (-np.sin(turn), np.cos(turn), 0), UP])
+    axes = np.vstack([np.array([(np.cos(turn), np.sin(turn)), (-np.sin(turn), np.cos(turn))]) @ level, up])
     low, high = np.quantile(xyz @ axes.T, [trim, 1 - trim], axis=0)
     return OrientedBox((low + high) / 2 @ axes, high - low, axes)
 

@@ -1,10 +1,9 @@
 """Grids and neighbourhoods that the point tools share."""
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
+from wayside.core import assignment
 from wayside.core.arrays import Floats, Ints
 
 # Clouds are rounded to millimetres, so many points would lie on a cell's very edge and change sides with the origin.
@@ -37,8 +36,7 @@ def components(coordinates: Floats, link_m: float) -> Ints:
 
 def joined(pairs: Ints, count: int) -> Ints:
     """Labels `count` items so that the two of each pair share a label."""
-    links = coo_array((np.ones(len(pairs), bool), tuple(pairs.T)), shape=(count, count))
-    return connected_components(links, directed=False)[1]
+    return assignment.components(pairs[:, 0], pairs[:, 1], count)
 
 
 def groups(label: Ints) -> list[Ints]:

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from wayside.core.arrays import Floats, Ints, Mask
+from wayside.core.groups import expand
 from wayside.tools.ground import Ground
 from wayside.tools.voxels import components, voxelise
 
@@ -21,15 +22,13 @@ class Standing:
         self._rows = np.flatnonzero((over_m > FLOOR_M) & (over_m < CEILING_M) & wanted)
         self.xyz, voxel = voxelise(xyz[self._rows], VOXEL_M)
         self._rows = self._rows[np.argsort(voxel, kind="stable")]
-        self._counts = np.bincount(voxel)
-        self._starts = np.cumsum(self._counts) - self._counts
+        self._starts = np.append(0, np.cumsum(np.bincount(voxel)))
         self.over_m = ground.over(self.xyz)
         self.plan_tree = KDTree(self.xyz[:, :2], balanced_tree=False, compact_nodes=False)
 
     def rows(self, voxels: Ints) -> Ints:
         """The cloud's own rows that lie in these voxels."""
-        counts = self._counts[voxels]
-        places = np.repeat(self._starts[voxels] - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
+        _, places = expand(self._starts[voxels], self._starts[voxels + 1])
         return np.sort(self._rows[places])
 
     def clusters(self, voxels: Ints, link_m: float) -> Ints:
