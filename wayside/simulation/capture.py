@@ -11,6 +11,7 @@ from wayside.simulation import boxes, layout
 from wayside.simulation.drive import Drive
 from wayside.simulation.figures.ground import ground
 from wayside.simulation.lidar import write_cloud
+from wayside.simulation.orthophoto import write_orthophoto
 from wayside.simulation.render import Viewpoint, render, sun_direction
 from wayside.simulation.scenario import Scenario
 from wayside.simulation.scene import Scene, figures
@@ -31,6 +32,10 @@ def capture(street: layout.Street, route: Drive, scenario: Scenario) -> boxes.Si
     sun, random = sun_direction(scenario.generator("sun")), scenario.generator("samples")
     if scenario.cloud:
         write_cloud(survey.folder / "clouds", still, things, street.road, survey, scenario)
+    if scenario.orthophoto:
+        # It is flown on another day, when no car stands on a manhole.
+        uncovered = [mesh for mesh, thing in zip(meshes, things, strict=True) if thing.style != layout.COVERING]
+        write_orthophoto(survey.folder / "orthophoto.tif", Scene([*uncovered, backdrop]), street.road, survey, sun)
     if scenario.images:
         (survey.folder / "images").mkdir()
 

@@ -31,10 +31,6 @@ FAULTS = {
     "traffic_cone": [("condition", "damaged")],
     "spherical_bollard": [("condition", "damaged")],
 }
-CATEGORIES = (
-    "traffic_sign", "street_light", "signal_light", "surveillance_camera", "cylindrical_bollard",
-    "fire_hydrant", "trash_bin", "manhole", "traffic_cone", "spherical_bollard",
-)  # fmt: skip
 _SOUND = {"condition": "intact"}
 _UPRIGHT = _SOUND | {"posture": "upright"}
 

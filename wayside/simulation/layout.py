@@ -13,6 +13,7 @@ from wayside.simulation.things import Site, Thing
 
 CAR_M = (1.8, 4.3, 1.45)
 LORRY_M = (2.1, 8.5, 3.1)
+COVERING = "covering"  # the style of a car that stands on a manhole
 
 
 class Card(NamedTuple):
@@ -76,8 +77,22 @@ def lay_out(scenario: Scenario) -> Street:
         if gap_m > 3.6:
             street.vacancies.append((reached_m[side] + gap_m / 2, side))
         reached_m[side] += gap_m
+    _cover_manholes(street, scenario)
     park_cars(street, random)
     return street
+
+
+def _cover_manholes(street: Street, scenario: Scenario) -> None:
+    """Moves some manholes into the parking lane, and parks a car on each."""
+    random, taken = Random(f"cover {scenario.seed}"), set[tuple[int, bool]]()
+    for thing in street.things:
+        if thing.kind == "manhole" and random.random() < scenario.covered_share:
+            needed = kerb_metres(thing, CAR_M[1] / 2)
+            if taken.isdisjoint(needed):
+                taken |= needed
+                thing.left_m = PARKING_M if thing.left_m > 0 else -PARKING_M
+                street.vehicles.append(vehicle("car", thing.along_m, thing.left_m, thing.seed))
+                street.vehicles[-1].style = COVERING
 
 
 def _deal(deck: list[Card], random: Random) -> Iterator[Card]:

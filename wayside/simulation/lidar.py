@@ -1,5 +1,6 @@
-"""A mobile laser scan of a scene: two profile scanners, turned 45 degrees either way so that both sides of a plate show."""
+"""A mobile laser scan: two profile scanners, turned 45 degrees either way so that both sides of a plate show."""
 
+import datetime
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -8,13 +9,13 @@ import numpy as np
 import pyproj
 
 from wayside.core.arrays import Floats, Ints
-from wayside.simulation.catalogue import CATEGORIES
 from wayside.simulation.drive import CAMERA_HEIGHT_M, lanes
 from wayside.simulation.road import Road
 from wayside.simulation.scenario import Scenario
 from wayside.simulation.scene import RAYS_AT_ONCE, Scene
 from wayside.simulation.things import Thing
 from wayside.survey.survey import Survey
+from wayside.survey.whu_labels import CLASSES
 
 PROFILE_SPACING_M = 0.1
 RANGE_NOISE_M = 0.008
@@ -31,7 +32,7 @@ def write_cloud(
     folder: Path, scene: Scene, things: Sequence[Thing], road: Road, survey: Survey, scenario: Scenario
 ) -> None:
     """`things` are the first owners of the scene's triangles; the ground comes after them."""
-    labels = [(CATEGORIES.index(thing.kind) + 1, thing.id) if thing.is_asset else (0, 0) for thing in things]
+    labels = [(CLASSES.index(thing.kind) + 1, thing.id) if thing.is_asset else (0, 0) for thing in things]
     semantic, instance = np.array([*labels, (0, 0)]).T
     random = scenario.generator("lidar")
     folder.mkdir(parents=True)
@@ -43,17 +44,25 @@ def write_cloud(
             for rays in _sweeps(road, along_m, lane_m, random)
         ]
         xyz, intensity, owner = (np.concatenate(values) for values in zip(*returns, strict=True))
+        fields = {
+            "intensity": (intensity * 255).round().astype(np.uint16),
+            "Semantic": semantic[owner],
+            "Instance": instance[owner],
+        }
+        write_laz(folder / f"{number:03d}.laz", xyz + survey.origin, fields, survey.crs.own, survey.date)
 
-        header = laspy.LasHeader(point_format=6, version="1.4")
-        header.offsets, header.scales, header.creation_date = survey.origin.round(), np.full(3, 0.002), survey.date
-        header.add_extra_dims([laspy.ExtraBytesParams("Semantic", "u1"), laspy.ExtraBytesParams("Instance", "u4")])
-        if survey.crs.own:
-            header.add_crs(pyproj.CRS(survey.crs.own))
-        cloud = laspy.LasData(header)
-        cloud.xyz = xyz + survey.origin
-        cloud.intensity = (intensity * 255).round().astype(np.uint16)
-        cloud["Semantic"], cloud["Instance"] = semantic[owner], instance[owner]
-        cloud.write(folder / f"{number:03d}.laz")
+
+def write_laz(path: Path, xyz: Floats, fields: dict[str, Ints], crs: str | None, date: datetime.date | None) -> None:
+    header = laspy.LasHeader(point_format=6, version="1.4")
+    header.offsets, header.scales, header.creation_date = xyz[0].round(), np.full(3, 0.002), date
+    header.add_extra_dims([laspy.ExtraBytesParams("Semantic", "u1"), laspy.ExtraBytesParams("Instance", "u4")])
+    if crs:
+        header.add_crs(pyproj.CRS(crs))
+    cloud = laspy.LasData(header)
+    cloud.xyz = xyz
+    for name, values in fields.items():
+        cloud[name] = values
+    cloud.write(path)
 
 
 def _sweeps(road: Road, along_m: Floats, lane_m: float, random: np.random.Generator) -> Iterator[tuple[Floats, Floats]]:

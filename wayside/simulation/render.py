@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
@@ -47,16 +48,7 @@ def sun_direction(random: np.random.Generator) -> Floats:
 
 def render(scene: Scene, view: Viewpoint, sun: Floats, smooth_xyxy: Floats) -> Pixels:
     """Edges inside the boxes `smooth_xyxy` get four rays a pixel."""
-
-    def shade(pixels: Floats, step_px: float) -> Pixels:
-        colours = np.empty((len(pixels), 3), np.uint8)
-        for start in range(0, len(pixels), RAYS_AT_ONCE):
-            rows = slice(start, start + RAYS_AT_ONCE)
-            colours[rows] = _shade(scene, *view.rays(pixels[rows]), sun, step_px / view.pixels_per_radian).T.clip(
-                0, 255
-            )
-        return colours
-
+    shade = partial(_shade_pixels, scene, view, sun)
     rows, columns = np.mgrid[: view.height // COARSEST_PX, : view.width // COARSEST_PX]
     # Alternate rows are staggered, so that a thin post cannot fall between two columns of rays.
     staggered = np.stack([columns + 0.25 + rows % 2 / 2, rows + 0.5], axis=2).reshape(-1, 2)
@@ -73,7 +65,25 @@ def render(scene: Scene, view: Viewpoint, sun: Floats, smooth_xyxy: Floats) -> P
     pixels = _marked(boxed & _edges(image, _JAGGED_CONTRAST))
     samples = shade((pixels[:, None] + _SUBPIXELS).reshape(-1, 2), 1)
     image[pixels[:, 1], pixels[:, 0]] = samples.reshape(-1, len(_SUBPIXELS), 3).mean(axis=1)
+    return _through_lens(image)
+
+
+def every_pixel(scene: Scene, view: Viewpoint, sun: Floats) -> Pixels:
+    """The plain way, one ray a pixel: the reference for `render`'s speed and faithfulness."""
+    pixels = _marked(np.ones((view.height, view.width), np.uint8)) + 0.5
+    return _through_lens(_shade_pixels(scene, view, sun, pixels, 1).reshape(view.height, view.width, 3))
+
+
+def _through_lens(image: Pixels) -> Pixels:
     return cv2.GaussianBlur(image, (3, 3), 0.55)
+
+
+def _shade_pixels(scene: Scene, view: Viewpoint, sun: Floats, pixels: Floats, step_px: float) -> Pixels:
+    colours = np.empty((len(pixels), 3), np.uint8)
+    for start in range(0, len(pixels), RAYS_AT_ONCE):
+        rows = slice(start, start + RAYS_AT_ONCE)
+        colours[rows] = _shade(scene, *view.rays(pixels[rows]), sun, step_px / view.pixels_per_radian).T.clip(0, 255)
+    return colours
 
 
 def _edges(image: Pixels, contrast: int) -> Pixels:

@@ -6,6 +6,8 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 LONGEST_TRACED_M = 5_000
+MOST_FRAMES = 400_000
+WhuConvention = Literal["compass", "east", "rear"]
 
 
 class Scenario(BaseModel):
@@ -17,6 +19,7 @@ class Scenario(BaseModel):
     gap_m: float = Field(4, ge=3, le=100)  # the mean, between neighbours on one footway
     defect_share: float = Field(0.25, ge=0, le=1)
     decoys: bool = False
+    covered_share: float = Field(0, ge=0, le=1)  # of manholes, which lie under a parked car during the first drive
 
     # What is written.
     boxes_only: bool = False  # stands for boxes with no images and no cloud
@@ -25,6 +28,7 @@ class Scenario(BaseModel):
     boxes: bool = False
     orthophoto: bool = False
     drone: bool = False
+    whu: WhuConvention | None = None  # writes the WHU-Infra3D layout, with angles in this convention
 
     # The drive.
     camera: Literal["panorama", "forward"] = "panorama"
@@ -56,6 +60,10 @@ class Scenario(BaseModel):
             raise ValueError("the survey would be empty; keep images, a cloud or boxes")
         if self.drone and not self.images:
             raise ValueError("drone photos are images; keep the images")
+        if self.whu and (self.camera != "panorama" or self.drone or self.orthophoto or not self.images):
+            raise ValueError("the WHU-Infra3D layout holds panoramas, and no other pictures")
+        if self.length_m / self.spacing_m * (1 + self.second_pass) > MOST_FRAMES:
+            raise ValueError(f"the drive would have over {MOST_FRAMES} frames; shorten it or widen the spacing")
         if self.traced and self.length_m > LONGEST_TRACED_M:
             raise ValueError(
                 f"images and clouds stop at {LONGEST_TRACED_M} m; shorten the street or ask for boxes only"

@@ -9,10 +9,10 @@ from PIL import Image
 
 from wayside.core.images import crop
 from wayside.simulation.boxes import Sightings
-from wayside.simulation.catalogue import CATEGORIES
 from wayside.simulation.things import Thing
 from wayside.simulation.truth import attribute_table
 from wayside.survey.survey import Survey
+from wayside.survey.whu_labels import CLASSES
 
 CROPS_PER_ASSET = 3
 LEAST_CLARITY = 0.55
@@ -62,12 +62,12 @@ def coco(survey: Survey, seen: Sightings, image_folder: str) -> str:
         {
             "id": row + 1,
             "image_id": int(seen.frame[row]) + 1,
-            "category_id": CATEGORIES.index(seen.category[row]) + 1,
+            "category_id": CLASSES.index(seen.category[row]) + 1,
             "bbox": box,
             "area": round(box[2] * box[3], 1),
             "iscrowd": 0,
         }
         for row, box in enumerate(xywh)
     ]
-    categories = [{"id": number, "name": name} for number, name in enumerate(CATEGORIES, 1)]
+    categories = [{"id": number, "name": name} for number, name in enumerate(CLASSES, 1)]
     return json.dumps({"images": images, "annotations": annotations, "categories": categories})

@@ -19,14 +19,14 @@ def attribute_table(assets: Sequence[Thing]) -> pd.DataFrame:
     return pd.DataFrame([asset.attributes for asset in assets]).fillna("").sort_index(axis="columns")
 
 
-def asset_table(street: Street, survey: Survey, seen: boxes.Sightings) -> pd.DataFrame:
+def asset_table(street: Street, survey: Survey, seen: boxes.Sightings, seen_from_above: bool) -> pd.DataFrame:
     assets, schema = [thing for thing in street.things if thing.is_asset], load_schema()
     placed = place(assets, street.road)
     table = pd.DataFrame({"id": [asset.id for asset in assets], "category": [asset.kind for asset in assets]})
     table[["x", "y", "z"]] = placed.centre + survey.origin
     hidden = boxes.hidden(survey, placed.centre, place(street.vehicles, street.road))
-    table["ignore"] = (hidden & ~table["id"].isin(seen.id)).astype(int)
-    table["height_m"], table["width_m"] = placed.size_m[:, 2], placed.size_m[:, 0]
+    table["ignore"] = (hidden & ~table["id"].isin(seen.id) & (not seen_from_above)).astype(int)
+    table[["height_m", "width_m", "depth_m"]] = placed.size_m[:, [2, 0, 1]]
     upness = placed.world_from_thing[:, 2, 2].clip(max=1)
     table["mounting_height_m"] = np.array([asset.lift_m for asset in assets]) * upness
     table["lean_deg"], table["facing_deg"] = np.degrees(np.arccos(upness)), placed.facing_deg

@@ -16,6 +16,7 @@ from wayside.simulation.drive import CRS, Drive, drive, reported_poses
 from wayside.simulation.resurvey import revisit
 from wayside.simulation.scenario import Scenario
 from wayside.simulation.things import place
+from wayside.simulation.whu import write_whu
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,11 @@ def simulate(out: Path, **options: Any) -> Summary:
     out = out.resolve()
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".draft-", dir=out.parent) as drafts:
-        folder = Path(drafts, out.name)
-        counts = _write(folder, scenario)
-        folder.replace(out)
+        plain, city = Path(drafts, "plain"), Path(drafts, "city")
+        counts = _write(plain, scenario)
+        if scenario.whu:
+            write_whu(plain, city, scenario.whu)
+        (city if scenario.whu else plain).replace(out)
     return Summary(out, *counts)
 
 
@@ -63,12 +66,12 @@ def _write(folder: Path, scenario: Scenario) -> tuple[int, int, int]:
     if scenario.boxes:
         seen = boxes.blur_edges(survey, seen, scenario)
         tables["detections.csv"] = boxes.detect(survey, seen, scenario)
-    tables["truth/assets.csv"] = truth.asset_table(street, survey, seen)
+    tables["truth/assets.csv"] = truth.asset_table(street, survey, seen, scenario.orthophoto)
     tables["truth/observations.csv"] = truth.observation_table(survey, seen)
 
     for name, table in tables.items():
         table.to_csv(folder / name, index=False, lineterminator="\n")
-    (folder / "survey.toml").write_text(_description(route), encoding="utf-8")
+    (folder / "survey.toml").write_text(_description(route, scenario), encoding="utf-8")
     (folder / "truth" / "scenario.json").write_text(scenario.model_dump_json(indent=2) + "\n", encoding="utf-8")
     return len(survey), len(tables["truth/assets.csv"]), int(seen.is_asset.sum())
 
@@ -87,8 +90,13 @@ def _sight_outlines(street: layout.Street, route: Drive, scenario: Scenario) -> 
     return boxes.Sightings.join(parts)
 
 
-def _description(route: Drive) -> str:
+def _description(route: Drive, scenario: Scenario) -> str:
     lines = [f'name = "{route.survey.name}"', f"date = {route.survey.date}", f'crs = "{CRS}"']
+    # As a receiver would, the survey owns up to poses that are worse than a reader assumes.
+    if scenario.position_noise_m > route.survey.position_sigma_m:
+        lines.append(f"position_sigma_m = {scenario.position_noise_m}")
+    if scenario.angle_noise_deg > route.survey.angle_sigma_deg:
+        lines.append(f"angle_sigma_deg = {scenario.angle_noise_deg}")
     for name, camera in zip(route.camera_names, route.survey.cameras, strict=True):
         lines += ["", f"[cameras.{name}]"]
         lines += [f"{key} = {json.dumps(value)}" for key, value in camera.model_dump().items()]

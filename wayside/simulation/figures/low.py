@@ -6,8 +6,20 @@ import numpy as np
 
 from wayside.simulation.figures.materials import DARK, PAINTS, SHEETING, crushed, is_damaged, paint
 from wayside.simulation.figures.mesh import (
-    Material, Mesh, arc, block, cylinder, facets, lathe, merged, panel, polygon, sheet, slab, tube,
-)  # fmt: skip
+    Material,
+    Mesh,
+    arc,
+    block,
+    cylinder,
+    facets,
+    lathe,
+    merged,
+    panel,
+    polygon,
+    sheet,
+    slab,
+    tube,
+)
 from wayside.simulation.figures.textures import cracked, grain, manhole_cover, notice
 from wayside.simulation.things import Thing
 

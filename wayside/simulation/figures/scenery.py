@@ -74,6 +74,11 @@ def _lamps(half_width_m: float, half_length_m: float, level_m: float) -> Mesh:
     return mesh
 
 
+def _car_ring(z: float, half: float, front: float, back: float) -> list[tuple[float, float, float]]:
+    right = [(0.75 * half, front, z), (half, front - 0.2, z), (half, back + 0.16, z), (0.8 * half, back, z)]
+    return [*right, *((-x, y, z) for x, y, _ in reversed(right)), right[0]]
+
+
 def car(thing: Thing) -> Mesh:
     coat = Material(Random(thing.seed).choice(_CAR_PAINTS), gloss=0.8)
     # Rings round the car from the sills up: height, half-width, front, back.
@@ -81,11 +86,7 @@ def car(thing: Thing) -> Mesh:
         (0.2, 0.84, 2.05, -2.05), (0.36, 0.9, 2.15, -2.15), (0.74, 0.9, 2.12, -2.13), (0.86, 0.87, 1.85, -2.08),
         (0.96, 0.83, 1.05, -1.8), (1.39, 0.66, 0.3, -1.15), (1.45, 0.52, 0.05, -0.95), (1.45, 0.0, 0.05, -0.95),
     ]  # fmt: skip
-    grid = np.array([
-        [(x * half, y, z) for x, y in ((0.75, front), (1, front - 0.2), (1, back + 0.16), (0.8, back),
-                                       (-0.8, back), (-1, back + 0.16), (-1, front - 0.2), (-0.75, front), (0.75, front))]
-        for z, half, front, back in rings
-    ])  # fmt: skip
+    grid = np.array([_car_ring(*ring) for ring in rings])
     mesh = sheet(grid[:2], DARK) + sheet(grid[1:5], coat) + sheet(grid[4:6], GLASS) + sheet(grid[5:], coat)
     middle = [np.array([(side * 0.83, -0.35, 0.96), (side * 0.66, -0.42, 1.39)]) for side in (-1, 1)]
     mesh += merged(tube(pillar, 0.04, coat) for pillar in [*middle, *(grid[4:6, corner] for corner in (1, 2, 5, 6))])
