@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from wayside.cli.app import InventoryArgument, KbOption, app
+from wayside.cli.app import InventoryArgument, JsonOption, KbOption, SurveyArgument, app, eval_app
 from wayside.core.errors import WaysideError
 from wayside.core.settings import Settings
 
@@ -120,3 +120,37 @@ def standards_command(
     standards = Standards(kb, Settings().model("text_embedder"))
     for clause in standards.search(search) if search else standards.clauses:
         print(f"{clause.id}  {clause.citation}\n    {clause.text}")
+
+
+@eval_app.command("resurvey")
+def eval_resurvey(folder: InventoryArgument, survey: SurveyArgument, as_json: JsonOption = False) -> None:
+    """F1 of each kind of change, in an inventory whose last survey is a simulated re-survey."""
+    from wayside.evals.reporting import show
+    from wayside.evals.updating import evaluate_resurvey
+
+    show(evaluate_resurvey(folder, survey), as_json)
+
+
+@eval_app.command("orders")
+def eval_orders(
+    folder: InventoryArgument, survey: SurveyArgument, kb: KbOption = None, as_json: JsonOption = False
+) -> None:
+    """How many of a simulated street's defects and hazards reach a work order, and whether its citations resolve."""
+    from wayside.evals.reporting import show
+    from wayside.evals.updating_orders import evaluate_orders
+
+    show(evaluate_orders(folder, survey, Settings(kb=kb)), as_json)
+
+
+@eval_app.command("stability")
+def eval_stability(
+    survey: SurveyArgument,
+    out: Annotated[Path, typer.Option("--out", help="A new folder for the two halves and their inventory.")],
+    kb: KbOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """False changes, when a survey's odd and even stations are run as two surveys that share its cloud."""
+    from wayside.evals.reporting import show
+    from wayside.evals.updating_stability import evaluate_stability
+
+    show(evaluate_stability(survey, out, Settings(kb=kb)), as_json)

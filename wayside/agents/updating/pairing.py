@@ -6,12 +6,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.ndimage import gaussian_filter
-from scipy.optimize import linear_sum_assignment
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from wayside.core.arrays import Floats, Ints, Mask, Strings
+from wayside.core.assignment import assign
+from wayside.core.groups import best_rows
 from wayside.core.records import Asset, Status
 
 SAME_PLACE_M = 1.0
@@ -141,18 +140,7 @@ def same_place(old: Places, new: Places) -> dict[int, int]:
 def one_to_one(old: Ints, new: Ints, gain: Floats) -> dict[int, int]:
     """Of the candidate pairs, those with the greatest total gain, as {new: old}."""
     old, new, gain = old[gain > 0], new[gain > 0], gain[gain > 0]
-    if not len(gain):
-        return {}
-    first_new = old.max() + 1
-    links = coo_array((gain, (old, first_new + new)), shape=(first_new + new.max() + 1,) * 2)
-    group = connected_components(links, directed=False)[1][old]
-    alone = np.bincount(group)[group] == 1
-    pairs = dict(zip(new[alone].tolist(), old[alone].tolist(), strict=True))
-    contested = np.flatnonzero(~alone)[np.argsort(group[~alone], kind="stable")]
-    for rows in np.split(contested, np.flatnonzero(np.diff(group[contested])) + 1):
-        (olds, row), (news, column) = (np.unique(side[rows], return_inverse=True) for side in (old, new))
-        gains = np.zeros((len(olds), len(news)))
-        np.maximum.at(gains, (row, column), gain[rows])
-        chosen = zip(*linear_sum_assignment(gains, maximize=True), strict=True)
-        pairs |= {int(news[b]): int(olds[a]) for a, b in chosen if gains[a, b] > 0}
-    return pairs
+    # An asset with two rows may pair with the same partner twice; the better of the two counts.
+    best = best_rows(np.unique(old * (new.max(initial=0) + 1) + new, return_inverse=True)[1], gain)
+    chosen = best[assign(old[best], new[best], gain[best])]
+    return dict(zip(new[chosen].tolist(), old[chosen].tolist(), strict=True))
