@@ -11,11 +11,10 @@ from wayside.core.records import Measurement
 from wayside.knowledge_base.schema import Category
 from wayside.survey.tiles import Points
 from wayside.tools.ground import Ground
-from wayside.tools.propose.parts import is_plate
 from wayside.tools.propose.records import Pole
 from wayside.tools.propose.standing import Standing
 from wayside.tools.propose.stems import SLICE_M, find_stems
-from wayside.tools.shapes import UP, fit_box, fit_plane, fit_upright_line, spread
+from wayside.tools.shapes import UP, fit_box, fit_plane, fit_upright_line, is_plate, spread
 from wayside.tools.voxels import cell_of, voxelise
 
 GROUND_SIGMA_M = 0.03

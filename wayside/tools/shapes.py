@@ -7,6 +7,7 @@ import numpy as np
 from wayside.core.arrays import Floats
 
 UP = np.array([0.0, 0.0, 1.0])
+PLATE_NOISE_M = 0.035  # the spread of a flat plate's points in a cloud merged from many sweeps
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,16 @@ def fit_plane(xyz: Floats) -> tuple[Floats, Floats]:
         offset_m = (xyz - middle) @ normal
         kept = xyz[np.abs(offset_m) <= 2.5 * spread(offset_m) + 1e-6]
     return normal, offset_m
+
+
+def thickness_m(xyz: Floats) -> float:
+    """The spread of points about their plane: for a plate, the scan's noise."""
+    return spread(fit_plane(xyz)[1])
+
+
+def is_plate(xyz: Floats) -> bool:
+    normal, offset_m = fit_plane(xyz)
+    return spread(offset_m) < PLATE_NOISE_M and abs(normal[2]) < 0.6
 
 
 def spread(residuals: Floats) -> float:

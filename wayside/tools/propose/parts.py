@@ -7,16 +7,13 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from wayside.core.arrays import Floats, Ints, Mask
+from wayside.tools.propose.cuts import ARM_THICKNESS_M, TALLEST_HEAD_M, either_side, off_arm, off_plates, unstack
 from wayside.tools.propose.records import Pole
 from wayside.tools.propose.standing import Standing
 from wayside.tools.propose.structures import Structure
-from wayside.tools.shapes import fit_box, fit_plane, spread
-from wayside.tools.voxels import cell_of, groups, joined
+from wayside.tools.shapes import PLATE_NOISE_M, fit_box, fit_plane, is_plate, spread
+from wayside.tools.voxels import groups, joined
 
-ARM_THICKNESS_M = 0.24
-PLATE_NOISE_M = 0.035  # the spread of a flat plate's points in a cloud merged from many sweeps
-SMALLEST_M = 0.2
-TALLEST_HEAD_M = 1.5
 LOWEST_LAMP_M = 3.0
 LEAST_VOXELS = 5
 
@@ -28,18 +25,16 @@ def take_apart(standing: Standing, structure: Structure) -> tuple[Pole, Ints, li
     body = _is_body(xyz[load])
     scanned_z = np.sort(xyz[np.union1d(shaft, load), 2])
     parts = _rejoin_plates(xyz, [part for part in _patches(xyz, load[body], scanned_z) if len(part) >= 3], pole)
-    parts = [piece for part in parts for piece in split_stack(xyz, part, scanned_z) if len(piece) >= LEAST_VOXELS]
+    parts = [piece for part in parts for piece in off_arm(xyz, part)]
+    parts = [piece for part in parts for piece in off_plates(xyz, part)]
+    parts = [piece for part in parts for piece in unstack(xyz, part, scanned_z)]
+    parts = [piece for part in parts for piece in either_side(xyz, part, pole) if len(piece) >= LEAST_VOXELS]
     parts = [part for part in parts if not _is_fitting(xyz[part], pole)]
     slender = np.setdiff1d(load, np.concatenate([load[:0], *parts]))
     parts += [part for part in _patches(xyz, slender, scanned_z) if _is_small_housing(xyz[part], pole)]
     parts = [np.union1d(part, _within(xyz, part, shaft, pole)) for part in parts]
     own = np.setdiff1d(np.union1d(shaft, load), np.concatenate([load[:0], *parts]))
     return _with_arms(pole, xyz[np.intersect1d(own, load)]), own, parts
-
-
-def is_plate(xyz: Floats) -> bool:
-    normal, offset_m = fit_plane(xyz)
-    return spread(offset_m) < PLATE_NOISE_M and abs(normal[2]) < 0.6
 
 
 def _is_body(xyz: Floats) -> Mask:
@@ -80,7 +75,7 @@ def _rejoin_plates(xyz: Floats, parts: list[Ints], pole: Pole) -> list[Ints]:
             continue
         both = np.concatenate([one, other])
         offset_m = fit_plane(both)[1]
-        coplanar = max(spread(offset_m[: len(one)]), spread(offset_m[len(one) :])) < 1.3 * PLATE_NOISE_M
+        coplanar = max(spread(offset_m[: len(one)]), spread(offset_m[len(one) :])) < 2 * PLATE_NOISE_M
         if coplanar or fit_box(both).size_m[0] < 0.55:
             pairs.append((first, second))
     label = joined(np.array(pairs, int).reshape(-1, 2), len(parts))
@@ -92,61 +87,6 @@ def _borders_shaft(xyz: Floats, pole: Pole) -> bool:
     distance_m = pole.distance_m(xyz)
     edge, beyond = (distance_m < pole.radius_m + 0.07), (distance_m < pole.radius_m + 0.21)
     return bool(edge.sum() >= max(2, 0.25 * beyond.sum()))
-
-
-def split_stack(xyz: Floats, part: Ints, scanned_z: Floats) -> list[Ints]:
-    """Cuts things that are mounted one over another: at a gap, at a waist, or where the outline steps."""
-    z = xyz[part, 2]
-    if len(part) < 4 * LEAST_VOXELS or np.ptp(z) < 2 * SMALLEST_M:
-        return [part]
-    cut_z = _gap(z, scanned_z) or _waist(xyz[part])
-    if cut_z is None:
-        return [part]
-    return split_stack(xyz, part[z < cut_z], scanned_z) + split_stack(xyz, part[z >= cut_z], scanned_z)
-
-
-def _gap(z: Floats, scanned_z: Floats) -> float | None:
-    """A gap counts only if it is much wider than the others, and the scanner met something else at that level."""
-    z = np.sort(z)
-    gaps_m = np.diff(z)
-    inner = (z[:-1] - z[0] > 0.6 * SMALLEST_M) & (z[-1] - z[1:] > 0.6 * SMALLEST_M)
-    inner &= (
-        np.searchsorted(scanned_z, z[1:] - 0.012) - np.searchsorted(scanned_z, z[:-1] + 0.012) >= 1 + gaps_m // 0.05
-    )
-    widest = int(np.argmax(gaps_m * inner))
-    if inner[widest] and gaps_m[widest] > max(0.045, 1.8 * np.sort(gaps_m)[-4]):
-        return float(z[widest] + gaps_m[widest] / 2)
-    return None
-
-
-def _waist(xyz: Floats) -> float | None:
-    """The level at which the outline changes most, if it changes enough. Only flat plates have an outline to trust."""
-    box = fit_box(xyz)
-    across, z = box.local(xyz)[:, 0], xyz[:, 2]
-    flat = is_plate(xyz)
-    band_m = float(np.clip(14 * np.ptp(z) / len(z), 0.06, 0.25))
-    bands = [rows for rows in groups(cell_of(z - z.min(), band_m)) if len(rows) >= 4]
-    if len(bands) < 4 or (not flat and box.size_m[2] < TALLEST_HEAD_M):
-        return None
-    edges = np.array([np.quantile(across[rows], (0.03, 0.97)) for rows in bands])
-    low_z, high_z = np.array([(z[rows].min(), z[rows].max()) for rows in bands]).T
-    width_m = edges[:, 1] - edges[:, 0]
-    best, best_z = 1.0, None
-    for band in range(1, len(bands)):
-        cut_z = float(high_z[band - 1] + low_z[band]) / 2
-        if min(cut_z - z.min(), z.max() - cut_z) < (SMALLEST_M if flat else 0.4):
-            continue
-        below, above = edges[max(band - 2, 0) : band], edges[band : band + 2]
-        # A step shows in both bands on each side, which the slant of a triangle or a diamond does not.
-        step_m = np.abs(below[:, None] - above[None]).sum(axis=-1).min()
-        slant_m = min(np.abs(np.diff(side, axis=0)).sum() for side in (below, above))
-        step = (step_m - slant_m) / max(0.3 * width_m[band - 1 : band + 1].max(), 0.16 if flat else 0.3)
-        shoulders_m = min(width_m[:band].max(), width_m[band:].max())
-        narrows = shoulders_m - width_m[band - 1 : band + 1].min()
-        waist = narrows / max(0.25 * shoulders_m, 0.12) if flat else narrows / max(0.5 * shoulders_m, 0.25)
-        if max(step, waist) > best:
-            best, best_z = max(step, waist), cut_z
-    return best_z
 
 
 def _is_fitting(xyz: Floats, pole: Pole) -> bool:
@@ -179,7 +119,9 @@ def _within(xyz: Floats, part: Ints, shaft: Ints, pole: Pole) -> Ints:
     box = fit_box(xyz[part])
     inside = np.abs(box.local(xyz[shaft])) <= box.size_m / 2 + 0.015
     if is_plate(xyz[part]):
-        return shaft[inside.all(axis=1)]
+        normal, offset_m = fit_plane(xyz[part])
+        off_m = (xyz[shaft] - xyz[part[0]]) @ normal + offset_m[0]
+        return shaft[inside.all(axis=1) & (np.abs(off_m) <= 2.5 * spread(offset_m) + 0.003)]
     on_top = xyz[part, 2].max() > pole.top[2] - 0.15 and pole.distance_m(box.centre) < pole.radius_m + 0.1
     return shaft[inside[:, 2]] if on_top else shaft[:0]
 

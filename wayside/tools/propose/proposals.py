@@ -11,13 +11,14 @@ from wayside.survey.survey import Survey
 from wayside.survey.tiles import Points
 from wayside.tools.ground import Ground
 from wayside.tools.propose import scores
-from wayside.tools.propose.parts import is_plate, split_stack, take_apart
+from wayside.tools.propose.cuts import unstack
+from wayside.tools.propose.parts import take_apart
 from wayside.tools.propose.records import Pole, Proposal
 from wayside.tools.propose.standing import Standing
 from wayside.tools.propose.stems import find_stems
 from wayside.tools.propose.structures import Structure, find_structures
 from wayside.tools.propose.uprights import find_uprights
-from wayside.tools.shapes import fit_box
+from wayside.tools.shapes import fit_box, is_plate
 from wayside.tools.voxels import voxelise
 
 REACH_M = 25.0  # from the route
@@ -49,7 +50,7 @@ def propose_among(standing: Standing, schema: Schema) -> list[Proposal]:
         taken[structure.shaft] = taken[structure.load] = True
     for piece in loose:
         if len(piece) >= 15 and standing.over_m[piece].min() > 1.5:
-            parts = split_stack(standing.xyz, piece, np.empty(0))
+            parts = unstack(standing.xyz, piece, np.empty(0))
             proposals += [_mounted(standing, part, None, schema, 0.45) for part in parts]
     return proposals + [_upright(standing, thing, alone, schema) for thing, alone in find_uprights(standing, taken)]
 
@@ -59,12 +60,15 @@ def _on_pole(standing: Standing, structure: Structure, schema: Schema) -> Iterat
     size_m = np.array([pole.arm_m + 2 * pole.radius_m, 2 * pole.radius_m, pole.height_m])
     fit = scores.shape_scores(schema, "pole", size_m, pole.height_m / 2, scores.pole_outlines(pole), 1)
     yield Proposal((pole.foot + pole.top) / 2, size_m, "pole", None, standing.rows(own), pole, fit)
+    highest_z = -np.inf
     for part in parts:
         # On what may be a tree, only a clean plate is told from a bough.
         doubtful = pole.crown >= 0.5 and not (len(part) >= 25 and is_plate(standing.xyz[part]))
-        yield _mounted(standing, part, pole, schema, 0.15 if doubtful else 1)
+        yield (mounted := _mounted(standing, part, pole, schema, 0.15 if doubtful else 1))
+        if mounted.confidence >= LEAST_SCORE:
+            highest_z = max(highest_z, standing.xyz[part, 2].max())
     head_z = pole.top[2] - np.clip(0.25 * pole.height_m, 0.5, 1.0)
-    bare_top = all(standing.xyz[part, 2].max() < head_z + 0.3 for part in parts)
+    bare_top = highest_z < head_z + 0.3
     head = own[standing.xyz[own, 2] > head_z]
     if bare_top and pole.crown < 0.5 and not pole.has_lamp and pole.height_m < 6 and len(head) >= 8:
         # Nobody puts up a post for nothing: a narrow plate or head is lost in the noise of the shaft.

@@ -43,7 +43,7 @@ def mounted_outlines(xyz: Floats) -> dict[str, float]:
     )
     tall = fits(height_m / max(width_m, 0.01), 1.7, 6)
     return {
-        "traffic_sign": (0.15 + 0.8 * flat) * fits(height_m / max(width_m, 0.01), 0.12, 2.0, 0.4),
+        "traffic_sign": (0.3 + 0.65 * flat) * fits(height_m / max(width_m, 0.01), 0.12, 2.0, 0.4),
         "signal_light": (0.9 - 0.7 * flat) * max(tall, 0.7) * fits(height_m, 0.35, 1.7) * fits(width_m, 0.2, 1.2),
         "surveillance_camera": (0.8 - 0.6 * flat) * fits(height_m, 0.1, 0.35) * fits(width_m, 0.15, 0.8),
     }
