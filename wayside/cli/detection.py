@@ -5,8 +5,20 @@ from typing import Annotated
 
 import typer
 
-from wayside.cli.app import AdapterOption, DetectorOption, KbOption, ProfileOption, VlmModelOption, VlmOption, app
+from wayside.cli.app import (
+    AdapterOption,
+    DetectorOption,
+    JsonOption,
+    KbOption,
+    ProfileOption,
+    VlmModelOption,
+    VlmOption,
+    app,
+    eval_app,
+    train_app,
+)
 from wayside.core.settings import Profile, Settings
+from wayside.evals.detection_protocol import Protocol
 
 
 @app.command()
@@ -31,3 +43,45 @@ def detect(
     found.write_csv(out)
     skipped = f"; {len(found.skipped)} skipped" if found.skipped else ""
     typer.echo(f"{out}: {len(found.boxes)} boxes in {len(images) - len(found.skipped)} images{skipped}.")
+
+
+@eval_app.command("detection")
+def eval_detection(
+    sources: Annotated[
+        list[Path], typer.Argument(metavar="LABELS...", help="COCO files, or the folder of WHU-Infra3D or of a city.")
+    ],
+    split: Annotated[str | None, typer.Option(help="Score only the images with this `split`.")] = None,
+    protocol: Annotated[Protocol | None, typer.Option(help="First teach from WHU-Infra3D's base sets.")] = None,
+    out: Annotated[Path | None, typer.Option(help="A folder for scores.json and pictures of the worst errors.")] = None,
+    as_json: JsonOption = False,
+    kb: KbOption = None,
+    profile: ProfileOption = Profile.LITE,
+    detector: DetectorOption = None,
+    vlm: VlmOption = None,
+    vlm_model: VlmModelOption = None,
+    adapter: AdapterOption = None,
+) -> None:
+    """COCO AP and AP50 of the detector, by category."""
+    from wayside.evals.detection import evaluate_detection
+    from wayside.evals.reporting import show
+
+    settings = Settings(profile, kb, vlm, vlm_model, adapter, detector)
+    show(evaluate_detection(sources, settings, split=split, protocol=protocol, out=out), as_json)
+
+
+@train_app.command("detector")
+def train_detector(
+    kb: Annotated[Path, typer.Option(help="A knowledge base to which `wayside learn` has added COCO files.")],
+    out: Annotated[Path, typer.Option(help="A new folder for the tuned detector.")],
+    epochs: Annotated[int, typer.Option(min=1)] = 20,
+    profile: ProfileOption = Profile.LITE,
+    detector: DetectorOption = None,
+    vlm: VlmOption = None,
+    vlm_model: VlmModelOption = None,
+    adapter: AdapterOption = None,
+) -> None:
+    """Fine-tune Ultralytics weights or a Grounding DINO on a knowledge base's boxes."""
+    from wayside.training import detector as training
+
+    tuned = training.train_detector(kb, out, Settings(profile, kb, vlm, vlm_model, adapter, detector), epochs)
+    typer.echo(f"Tuned. Use it with --detector {tuned}")

@@ -21,12 +21,18 @@ def mixed_precision() -> torch.autocast:
     return torch.autocast(device().type, torch.bfloat16, enabled=precision() == torch.bfloat16)
 
 
+def corners(boxes: Tensor, image: Pixels) -> Floats:
+    """Pixels x1, y1, x2, y2 from centres and sizes in shares of the image."""
+    centres, sizes = boxes.chunk(2, dim=1)
+    shares = torch.cat([centres - sizes / 2, centres + sizes / 2], dim=1).clamp(0, 1)
+    return shares.cpu().numpy() * (image.shape[1::-1] * 2)
+
+
 @dataclass(frozen=True)
 class Sight:
     """What DETR makes of one image."""
 
     maps: list[Tensor]  # (1, channels, rows, columns) at STRIDES: three of the ResNet's, then the encoder's
-    queries: Tensor  # (queries, width)
     probabilities: Floats  # (queries, labels); what is missing from 1 is "no object"
     xyxy: Floats
 
@@ -41,6 +47,8 @@ class Detr:
             if not hasattr(self._resnet, "layer4"):
                 raise ValueError("its backbone is not a timm ResNet")
         config = self._model.config
+        self.name = name
+        self.channels: list[int] = [*self._model.model.backbone.intermediate_channel_sizes[-3:], config.d_model]
         self.labels: list[str] = [config.id2label[index] for index in range(config.num_labels)]
         _fold_batch_norms(self._resnet)
         # Layer norms, positions and the box head stay in float32: in bfloat16 a box would move in steps of 4 pixels.
@@ -55,11 +63,9 @@ class Detr:
         pixels = pixels.sub_(pixels.new_tensor(IMAGENET_MEAN)).div_(pixels.new_tensor(IMAGENET_STD))
         maps = self._resnet_maps(pixels.to(precision())[None].permute(0, 3, 1, 2))
         encoded, queries = self._transform(maps[-1])
-        centres, sizes = self._model.bbox_predictor(queries).sigmoid().chunk(2, dim=1)
-        height, width = image.shape[:2]
-        corners = torch.cat([centres - sizes / 2, centres + sizes / 2], dim=1).clamp(0, 1).cpu().numpy()
+        xyxy = corners(self._model.bbox_predictor(queries).sigmoid(), image)
         probabilities = self._model.class_labels_classifier(queries).softmax(dim=1)[:, :-1]
-        return Sight([*maps, encoded], queries, probabilities.cpu().numpy(), corners * (width, height, width, height))
+        return Sight([*maps, encoded], probabilities.cpu().numpy(), xyxy)
 
     def _resnet_maps(self, pixels: Tensor) -> list[Tensor]:
         net = self._resnet

@@ -1,4 +1,7 @@
-"""Removing repeated boxes."""
+"""Gathering boxes, and removing repeated ones."""
+
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -6,7 +9,27 @@ from wayside.core.arrays import Floats, Mask
 from wayside.core.detections import Detections, overlap
 
 SAME_IOU = 0.5
+EDGE_PX = 3
 PART_SHARE = 0.7  # of a cut box that lies inside another
+
+
+def from_scores(scores: Floats, xyxy: Floats, categories: Sequence[str], least: float) -> Detections:
+    """A detection for each box and category in `scores` (boxes, categories) that reaches `least`."""
+    box, category = np.nonzero(scores >= least)
+    return Detections(np.zeros(len(box)), np.array(categories)[category], xyxy[box], scores[box, category])
+
+
+def in_frame(boxes: Detections, frame: int) -> Detections:
+    return replace(boxes, frame=np.full(len(boxes), frame))
+
+
+def touches_edge(xyxy: Floats, width: int, height: int) -> Mask:
+    return (xyxy[:, :2] < EDGE_PX).any(axis=1) | (xyxy[:, 2:] > (width - EDGE_PX, height - EDGE_PX)).any(axis=1)
+
+
+def support(xyxy: Floats, boxes: Detections) -> Floats:
+    """For each of `xyxy`, the best score among the `boxes` on the same object, or 0."""
+    return ((overlap(xyxy, boxes.xyxy) > SAME_IOU) * boxes.score).max(axis=1, initial=0)
 
 
 def suppress(boxes: Detections, seam_px: int | None = None, cut: Mask | None = None) -> Detections:

@@ -2,10 +2,8 @@
 
 import csv
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-
-import numpy as np
 
 from wayside.core.detections import Detections
 from wayside.core.errors import UnreadableImage
@@ -13,7 +11,8 @@ from wayside.core.files import replacing
 from wayside.core.images import read_image
 from wayside.core.progress import note, track
 from wayside.core.settings import Settings
-from wayside.tools.detect.frames import detect_panorama, detect_photo, looks_like_panorama
+from wayside.tools.detect.boxes import in_frame
+from wayside.tools.detect.frames import detect_image
 from wayside.tools.detect.loading import load_detector
 
 
@@ -36,10 +35,7 @@ class DetectedImages:
 def detect_images(
     images: Sequence[str | Path], settings: Settings | None = None, *, panorama: bool | None = None
 ) -> DetectedImages:
-    """Unless `panorama` says, a large image twice as wide as it is high is taken for one.
-
-    An unreadable image is skipped, unless all are.
-    """
+    """Runs `detect_image` on each file. An unreadable image is skipped, unless all are."""
     detector, parts, skipped = None, [], []
     for frame, path in enumerate(track(images, "Detecting")):
         try:
@@ -48,9 +44,8 @@ def detect_images(
             skipped.append(str(error))
             continue
         detector = detector or load_detector(settings or Settings())
-        wraps = looks_like_panorama(image) if panorama is None else panorama
-        boxes = detect_panorama(detector, image) if wraps else detect_photo(detector, image)
-        parts.append(replace(boxes, frame=np.full(len(boxes), frame)))
+        boxes = detect_image(detector, image, panorama)
+        parts.append(in_frame(boxes, frame))
     if skipped and not parts:
         raise UnreadableImage(skipped[0])
     for reason in skipped:

@@ -5,10 +5,10 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from wayside.core.arrays import Floats, Pixels
+from wayside.core.arrays import Floats, Mask, Pixels
 from wayside.core.detections import Detections
 from wayside.survey.survey import Survey
-from wayside.tools.detect.boxes import suppress
+from wayside.tools.detect.boxes import in_frame, suppress, touches_edge
 from wayside.tools.detect.detector import LEAST_SCORE, Detector
 from wayside.tools.detect.panorama import Panorama, plan_views
 
@@ -26,14 +26,23 @@ def detect_frame(
         boxes = detect_panorama(detector, image, survey.world_from_camera[frame], name_proposals)
     else:
         boxes = detect_photo(detector, image, name_proposals)
-    return replace(boxes, frame=np.full(len(boxes), frame))
+    return in_frame(boxes, frame)
+
+
+def detect_image(detector: Detector, image: Pixels, panorama: bool | None = None) -> Detections:
+    """Unless `panorama` says, a large image twice as wide as it is high is taken for one."""
+    wraps = looks_like_panorama(image) if panorama is None else panorama
+    return detect_panorama(detector, image) if wraps else detect_photo(detector, image)
 
 
 def detect_photo(detector: Detector, image: Pixels, name_proposals: bool = True) -> Detections:
+    return settle(detector, image, find_in_photo(detector, image), wraps=False, name_proposals=name_proposals)
+
+
+def find_in_photo(detector: Detector, image: Pixels) -> Detections:
     view, stretch = resized(image, working_scale(image))
     found = detector.find(view)
-    candidates = suppress(replace(found, xyxy=found.xyxy / stretch))
-    return _final(detector.confirm(image, candidates, wraps=False, name_proposals=name_proposals))
+    return replace(found, xyxy=found.xyxy / stretch)
 
 
 def detect_panorama(
@@ -45,9 +54,21 @@ def detect_panorama(
     for view in plan_views(panorama.camera):
         found = detector.find(panorama.render(view))
         parts.append(replace(found, xyxy=panorama.boxes(view, found.xyxy)))
-        cut.append(view.cut(found.xyxy))
-    candidates = suppress(Detections.join(parts), panorama.camera.width, np.concatenate(cut))
-    return _final(detector.confirm(image, candidates, wraps=True, name_proposals=name_proposals), panorama.camera.width)
+        cut.append(touches_edge(found.xyxy, view.lens.width, view.lens.height))
+    return settle(
+        detector, image, Detections.join(parts), np.concatenate(cut), wraps=True, name_proposals=name_proposals
+    )
+
+
+def settle(
+    detector: Detector, image: Pixels, found: Detections, cut: Mask | None = None, *, wraps: bool, name_proposals: bool
+) -> Detections:
+    """The final boxes, from the candidates of all of an image's views."""
+    seam_px = image.shape[1] if wraps else None
+    found = suppress(found, seam_px, cut)
+    found = found[(found.xyxy[:, 2:] - found.xyxy[:, :2] >= 1).all(axis=1)]
+    boxes = detector.confirm(image, found, wraps=wraps, name_proposals=name_proposals)
+    return suppress(boxes[boxes.score >= LEAST_SCORE], seam_px)
 
 
 def looks_like_panorama(image: Pixels) -> bool:
@@ -66,8 +87,3 @@ def resized(image: Pixels, scale: float) -> tuple[Pixels, Floats]:
     new_size = np.maximum(np.round(size * scale).astype(int), 32)
     method = cv2.INTER_AREA if scale < 0.6 else cv2.INTER_LINEAR
     return cv2.resize(image, new_size.tolist(), interpolation=method), np.tile(new_size / size, 2)
-
-
-def _final(boxes: Detections, seam_px: int | None = None) -> Detections:
-    sides = boxes.xyxy[:, 2:] - boxes.xyxy[:, :2]
-    return suppress(boxes[(boxes.score >= LEAST_SCORE) & (sides >= 1).all(axis=1)], seam_px)

@@ -1,32 +1,55 @@
-"""The `lite` detector: DETR finds what COCO taught it and proposes other boxes, which SigLIP names."""
+"""The `lite` detector. DETR finds what COCO taught it, and heads on its features find what the user taught.
 
+SigLIP names DETR's other boxes, and gives a second opinion on the heads'.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
-from wayside.core.arrays import Pixels
+from wayside.core.arrays import Floats, Pixels
 from wayside.core.detections import Detections, overlap
+from wayside.core.errors import WaysideError
 from wayside.core.images import crop
 from wayside.core.settings import Settings
 from wayside.knowledge_base.schema import load_schema
 from wayside.models.detect_detr import Sight, load_detr
+from wayside.models.detect_head import BoxHead
+from wayside.tools.detect.boxes import SAME_IOU, from_scores, support, suppress
 from wayside.tools.detect.detector import LEAST_SCORE, Detector, categories_of
+from wayside.tools.detect.taught import find_taught
 from wayside.tools.naming import Namer
 
 UNNAMED = ""
-NOT_ASSETS = {"person", "bicycle", "car", "motorcycle", "bus", "train", "truck"}
+TRAFFIC = ("person", "bicycle", "car", "motorcycle", "bus", "train", "truck")
 SURE = 0.9
-PROPOSALS_PER_PHOTO, PROPOSALS_PER_PANORAMA = 8, 24
 LEAST_PROPOSAL_PX = 8
+# Each crop that SigLIP sees costs about a tenth of what DETR costs for a photo.
+PROPOSALS_PER_PHOTO, SECOND_OPINIONS_PER_PHOTO, PHOTOS_PER_PANORAMA = 8, 24, 3
+WORTH_AN_OPINION = 0.2
+UNTAUGHT_WEIGHT = 0.6  # of a proposal that is named as a taught category, though the head passed over it
 
 
 class LiteDetector(Detector):
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, head_files: Sequence[Path] = ()) -> None:
         super().__init__(settings.model("detector"))
-        self._settings = settings
+        self._settings, schema = settings, load_schema(settings.kb)
+        self._heads = [BoxHead.load(path) for path in head_files]
+        if others := {head.detector for head in self._heads} - {self.name}:
+            raise WaysideError(
+                f"{settings.kb}: its boxes were taught to {', '.join(others)}, not to {self.name}. "
+                "Give that as --detector, or run `wayside learn` again with this one."
+            )
         self._detr = load_detr(self.name)
-        self._category_of_label = categories_of(self._detr.labels, load_schema(settings.kb))
-        self._not_asset = np.isin(self._detr.labels, list(NOT_ASSETS))
+        self._categories = list(schema.categories)
+        self._category_of_label = categories_of(self._detr.labels, schema)
+        self._is_traffic = np.isin(self._detr.labels, TRAFFIC)
+        self._taught = [name for head in self._heads for name in head.categories if name in schema.categories]
+        # DETR knows all of these categories, whereas of signs it knows one kind.
+        self._native = [name for label in self._detr.labels if (name := schema.category_named(label))]
 
     @cached_property
     def _namer(self) -> Namer:
@@ -34,31 +57,54 @@ class LiteDetector(Detector):
 
     def find(self, view: Pixels) -> Detections:
         sight = self._detr.see(view)
-        known = self._known(sight)
-        return Detections.join([known, self._proposals(sight, known)])
+        known = from_scores(sight.probabilities, sight.xyxy, self._category_of_label.tolist(), LEAST_SCORE)
+        known = known[known.category != ""]
+        taught = Detections.join([find_taught(head, sight) for head in self._heads])
+        taught = replace(taught, xyxy=taught.xyxy.clip(0, view.shape[1::-1] * 2))[
+            np.isin(taught.category, self._taught)
+        ]
+        return Detections.join([self._fuse(known, taught), self._proposals(sight, known)])
 
     def confirm(self, image: Pixels, candidates: Detections, *, wraps: bool, name_proposals: bool) -> Detections:
-        known = candidates[candidates.category != UNNAMED]
-        if not name_proposals:
-            return known
-        proposals = candidates[candidates.category == UNNAMED][
-            : PROPOSALS_PER_PANORAMA if wraps else PROPOSALS_PER_PHOTO
+        photos = PHOTOS_PER_PANORAMA if wraps else 1
+        proposals = candidates[candidates.category == UNNAMED][: photos * PROPOSALS_PER_PHOTO * name_proposals]
+        boxes = candidates[candidates.category != UNNAMED]
+        # A head has seen few kinds of background, so in a new place it fires on things that SigLIP knows better.
+        doubtful = np.isin(boxes.category, self._taught) & ~np.isin(boxes.category, self._native)
+        asked = np.flatnonzero(doubtful & (boxes.score >= WORTH_AN_OPINION))[: photos * SECOND_OPINIONS_PER_PHOTO]
+        beliefs = self._beliefs(image, np.vstack([boxes.xyxy[asked], proposals.xyxy]), wraps)
+        opinion = np.where(doubtful, 0.0, 1.0)
+        opinion[asked] = beliefs[
+            np.arange(len(asked)), [self._categories.index(name) for name in boxes.category[asked]]
         ]
-        beliefs = self._namer.probabilities([crop(image, box, wraps=wraps) for box in proposals.xyxy])[:, :-1]
-        names = np.array(self._namer.categories)[beliefs.argmax(axis=1)]
-        score = beliefs.max(axis=1) * proposals.score**0.15
-        return Detections.join([known, Detections(proposals.frame, names, proposals.xyxy, score)])
+        judged = replace(boxes, score=boxes.score * (0.4 + 0.6 * np.sqrt(opinion)))
+        return Detections.join([judged, self._named(proposals, beliefs[len(asked) :])])
 
-    def _known(self, sight: Sight) -> Detections:
-        query, label = np.nonzero((sight.probabilities >= LEAST_SCORE) & (self._category_of_label != ""))
-        score = sight.probabilities[query, label]
-        return Detections(np.zeros(len(query)), self._category_of_label[label], sight.xyxy[query], score)
+    def _beliefs(self, image: Pixels, xyxy: Floats, wraps: bool) -> Floats:
+        """(boxes, categories)."""
+        return self._namer.probabilities([crop(image, box, wraps=wraps) for box in xyxy])[:, :-1]
+
+    def _named(self, proposals: Detections, beliefs: Floats) -> Detections:
+        names = np.array(self._categories)[beliefs.argmax(axis=1)]
+        # The name says little about how well the box fits, and DETR's own belief says some.
+        score = beliefs.max(axis=1) * proposals.score**0.15 * np.where(np.isin(names, self._taught), UNTAUGHT_WEIGHT, 1)
+        return replace(proposals, category=names, score=score)
+
+    def _fuse(self, known: Detections, taught: Detections) -> Detections:
+        """Where DETR and a head both know a category, a box has the mean of their scores."""
+        boxes = Detections.join([known, taught])
+        score = boxes.score.copy()
+        for name in set(self._native) & set(self._taught):
+            rows = boxes.category == name
+            opinions = [support(boxes.xyxy[rows], source[source.category == name]) for source in (known, taught)]
+            score[rows] = np.mean(opinions, axis=0)
+        return suppress(replace(boxes, score=score))
 
     def _proposals(self, sight: Sight, known: Detections) -> Detections:
         """DETR boxes many things that it has no word for, and gives them a little belief under some other label."""
-        score = sight.probabilities[:, ~self._not_asset].sum(axis=1)
-        traffic = sight.probabilities[:, self._not_asset].sum(axis=1) > SURE
+        score = sight.probabilities[:, ~self._is_traffic].sum(axis=1)
+        traffic = sight.probabilities[:, self._is_traffic].sum(axis=1) > SURE
         settled = np.vstack([known.xyxy[known.score > SURE], sight.xyxy[traffic]])
-        wanted = (overlap(sight.xyxy, settled) < 0.5).all(axis=1)
+        wanted = (overlap(sight.xyxy, settled) < SAME_IOU).all(axis=1)
         wanted &= (sight.xyxy[:, 2:] - sight.xyxy[:, :2]).max(axis=1) >= LEAST_PROPOSAL_PX
-        return Detections(np.zeros(len(score)), np.full(len(score), UNNAMED), sight.xyxy, score)[wanted]
+        return from_scores(score[wanted, None], sight.xyxy[wanted], [UNNAMED], 0)

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from wayside.core.arrays import Floats, Mask, Pixels
+from wayside.core.arrays import Floats, Pixels
 from wayside.core.cameras import Equirectangular, Pinhole
 
 # From 2.5 m over the road, whatever is outside the fine band is within about 12 m (a signal 6.5 m up, a cone on the
@@ -23,7 +23,6 @@ FINEST_PIXELS_PER_RADIAN = 1400.0
 VIEW_WIDTH_PX = 1333
 WIDEST_VIEW_DEG = 100.0
 OVERLAP = 0.1
-EDGE_PX = 3
 MAP_STEP_PX = 8
 
 
@@ -31,11 +30,6 @@ MAP_STEP_PX = 8
 class View:
     lens: Pinhole
     level_from_view: Floats  # the level frame has the panorama's heading, and no pitch or roll
-
-    def cut(self, xyxy: Floats) -> Mask:
-        """Which boxes touch the view's edge."""
-        far_edges = np.array([self.lens.width, self.lens.height]) - EDGE_PX
-        return (xyxy[:, :2] < EDGE_PX).any(axis=1) | (xyxy[:, 2:] > far_edges).any(axis=1)
 
 
 @cache
