@@ -1,1 +1,27 @@
 """Wayside turns a drive down a street into a verified register of roadside assets."""
+
+from importlib import import_module
+from typing import Any
+
+# Each job is imported when first used, since most of them bring in a large library.
+_HOMES = {
+    "Inventory": "inventory.store",
+    "Settings": "core.settings",
+    "WaysideError": "core.errors",
+    "check_survey": "tools.check",
+    "detect_images": "tools.detect.files",
+    "diagnose": "agents.comprehension",
+    "evaluate_inventory": "evals.inventory",
+    "export": "inventory.exports",
+    "import_register": "inventory.register",
+    "learn": "training.learn",
+    "run": "agents.orchestrator",
+    "simulate": "simulation.write",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'wayside' has no attribute {name!r}")
+    return getattr(import_module(f"wayside.{_HOMES[name]}"), name)

@@ -1,1 +1,54 @@
-"""Commands."""
+"""The batch job."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from wayside.cli.app import (
+    AdapterOption,
+    DetectorOption,
+    KbOption,
+    ProfileOption,
+    SurveyArgument,
+    VlmModelOption,
+    VlmOption,
+    app,
+)
+from wayside.core.settings import Profile, Settings, Stage
+
+
+@app.command()
+def run(
+    survey: SurveyArgument,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The inventory's folder.")],
+    kb: KbOption = None,
+    until: Annotated[Stage | None, typer.Option(help="Find and verify assets, but leave out their attributes.")] = None,
+    replace: Annotated[bool, typer.Option("--replace", help="Correct the last survey in DIR.")] = False,
+    profile: ProfileOption = Profile.LITE,
+    vlm: VlmOption = None,
+    vlm_model: VlmModelOption = None,
+    adapter: AdapterOption = None,
+    detector: DetectorOption = None,
+    embedder: Annotated[str | None, typer.Option(metavar="NAME_OR_PATH", help="A SigLIP model.")] = None,
+    ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Spread the work over a Ray cluster.")] = None,
+) -> None:
+    """Inventory a survey. Repeat the command to resume; give a later survey to update the inventory."""
+    from wayside.agents import orchestrator
+
+    settings = Settings(
+        profile=profile,
+        kb=kb,
+        vlm_url=vlm,
+        vlm_model=vlm_model,
+        adapter=adapter,
+        detector_model=detector,
+        embedder_model=embedder,
+    )
+    inventory = orchestrator.run(survey, out, settings, until=until, replace=replace, ray_address=ray)
+    table = inventory.table()
+    counts = table["status"].value_counts()
+    typer.echo(", ".join(f"{counts.get(status, 0)} {status}" for status in ("verified", "review", "rejected")))
+    if len(changes := table["change"][table["change"] != ""].value_counts()):
+        typer.echo(", ".join(f"{count} {change}" for change, count in changes.items()))
+    typer.echo(f"{len(inventory.work_orders())} work orders. Open {out / 'report.html'}")

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 Point = tuple[float, float, float]
 Box = tuple[float, float, float, float]
+RequestKind = Literal["other_views", "closer_crop", "split", "merge", "another_category"]
 
 
 class Status(StrEnum):
@@ -60,6 +61,16 @@ class Measurement(BaseModel):
     sigma: float | None = None
 
 
+class Support(BaseModel):
+    """Why perception believes in an asset. Beliefs run from 0 to 1, and are None where that evidence is absent."""
+
+    boxes: float | None = None  # that its boxes show one thing in one place
+    ray_misfit: float | None = None  # RMS, in sigmas
+    parallax_deg: float | None = None
+    shape: float | None = None  # that its points, or a patch of ground, have the category's shape
+    looks: dict[str, dict[str, float]] = {}  # by image: the belief in each category that its form allows
+
+
 class Check(BaseModel):
     """One test by the verification agent, with its result in words."""
 
@@ -71,7 +82,7 @@ class Check(BaseModel):
 class Request(BaseModel):
     """What verification asked of an earlier agent, and what came back."""
 
-    kind: Literal["other_views", "closer_crop", "split", "merge", "another_category"]
+    kind: RequestKind
     round: int
     reason: str
     subject: str | None = None  # the attribute, other asset or category in question
@@ -87,6 +98,7 @@ class Asset(BaseModel):
     status: Status = Status.REVIEW
     change: Change | None = None
     source: Literal["survey", "register", "person"] = "survey"
+    support: Support | None = None
     observations: list[Observation] = []
     views: list[View] = []
     points: str | None = None  # a .npy of its cloud points (n, 4): x, y, z about `position`, and intensity

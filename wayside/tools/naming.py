@@ -22,11 +22,11 @@ class Namer:
         self.categories = list(self.schema.categories)
         self.embedder = load_embedder(settings.model("embedder"))
 
-    def probabilities(self, crops: Sequence[Pixels]) -> Floats:
+    def probabilities(self, crops: Sequence[Pixels], side_px: int = 224) -> Floats:
         """(n, len(categories) + 1); the last column is "nothing"."""
         if not len(crops):
             return np.empty((0, len(self.categories) + 1))
-        return softmax(self.logits(self.embedder.images(crops)), axis=1)
+        return softmax(self.logits(self.embedder.glimpses(crops, side_px)), axis=1)
 
     def logits(self, embeddings: Floats) -> Floats:
         """Each column is its best phrase, so that a category gains nothing by having many."""

@@ -1,6 +1,7 @@
 """Which frames show a place, and which show it best."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -14,15 +15,17 @@ from wayside.tools.visibility import Occluders
 REACH_M = 45.0
 FRAME_CACHE_BYTES = 1 << 30
 ENOUGH_PX = 80.0  # more pixels than this across an asset tell little more
+ENOUGH_CONTRAST = 110.0  # grey levels
+SPARE_SIGHTS = 3
 SIGHT_TESTS = 24  # frames whose line of sight is tested, best first
 
 
 class Frames:
-    """A survey's images, with the last few kept decoded. Unreadable ones are listed in `skipped`."""
+    """A survey's images, with the last few kept decoded. Unreadable ones are skipped and noted."""
 
     def __init__(self, survey: Survey) -> None:
         self.survey = survey
-        self.skipped: dict[str, str] = {}
+        self._skipped: dict[str, str] = {}
         largest = max((3 * camera.width * camera.height for camera in survey.cameras), default=1)
         self._decoded = lru_cache(max(1, FRAME_CACHE_BYTES // largest))(survey.read_image)
 
@@ -30,12 +33,29 @@ class Frames:
         try:
             return self._decoded(int(frame))
         except UnreadableImage as error:
-            self.skipped[self.survey.images[frame]] = str(error)
+            self._skipped[self.survey.images[frame]] = str(error)
             return None
+
+    def take_skipped(self) -> dict[str, str]:
+        """The images found unreadable since the last call, with the causes."""
+        skipped, self._skipped = self._skipped, {}
+        return skipped
 
     def crop(self, frame: int, xyxy: Floats, context: float = CROP_CONTEXT) -> Pixels | None:
         image = self.image(frame)
         return None if image is None else crop(image, xyxy, context, wraps=self.survey.is_panorama(frame))
+
+    def best(self, sights: "Sights", count: int) -> "Sights":
+        """A few varied sights, passing over frames that are unreadable, dark, or washed out by glare."""
+        sights = sights.varied(count + SPARE_SIGHTS)
+        crops = [self.crop(frame, xyxy) for frame, xyxy in zip(sights.frame, sights.xyxy, strict=True)]
+        exposure = np.array([0 if pixels is None else _exposure(pixels) for pixels in crops])
+        return replace(sights, quality=sights.quality * exposure)[np.flatnonzero(exposure)].varied(count)
+
+
+def _exposure(pixels: Pixels) -> float:
+    grey = pixels[:: 1 + len(pixels) // 64, :: 1 + pixels.shape[1] // 64].mean(axis=2)
+    return float(np.clip(np.ptp(np.quantile(grey, (0.03, 0.97))) / ENOUGH_CONTRAST, 0.05, 1))
 
 
 @dataclass(frozen=True)
@@ -78,9 +98,14 @@ class Sights:
         return self[np.array(chosen, int)]
 
 
-def sights_of(survey: Survey, target: Target, occluders: Occluders | None) -> Sights:
-    """Ranks frames by the target's size in pixels, how squarely it is faced, and how much of it is in sight."""
-    frames = survey.frames_near(target.centre, REACH_M)
+def sights_of(survey: Survey, target: Target, occluders: Occluders | None = None, also: Sequence[str] = ()) -> Sights:
+    """Ranks frames by the target's size in pixels, how squarely it is faced, and how much of it is in sight.
+
+    The images named in `also` are considered however far away they are.
+    """
+    frames = np.union1d(
+        survey.frames_near(target.centre, REACH_M), np.array([survey.frame_of[name] for name in also], int)
+    )
     to_camera = survey.positions[frames] - target.centre
     range_m = np.linalg.norm(to_camera, axis=1).clip(0.1)
     bearing = np.arctan2(to_camera[:, 0], to_camera[:, 1])

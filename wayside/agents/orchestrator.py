@@ -1,0 +1,193 @@
+"""The batch job: a checkpointed graph that routes tiles through the agents."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.graph import END, START, StateGraph
+from langsmith import tracing_context
+from pydantic import BaseModel
+
+from wayside.agents import perception, verification
+from wayside.agents.decision import decide
+from wayside.agents.job import Job
+from wayside.agents.updating import record_survey
+from wayside.agents.workers import Work, Workers, open_workers
+from wayside.agents.workspace import Piece, Workspace, step_key
+from wayside.core.errors import WaysideError
+from wayside.core.progress import note, track
+from wayside.core.records import Asset
+from wayside.core.settings import Settings, Stage
+from wayside.inventory.outputs import write_outputs
+from wayside.inventory.store import Inventory
+from wayside.tools.check import quick_check
+
+MOST_NAMED_FRAMES = 5
+
+
+class State(BaseModel):
+    steps: list[str] = []  # keys of the finished steps, whose results are in the workspace
+    tiles: list[str] = []  # those that the next agent works on
+    round: int = 0
+
+
+def run(
+    survey: str | Path,
+    out: str | Path,
+    settings: Settings | None = None,
+    *,
+    until: Stage | None = None,
+    replace: bool = False,
+    ray_address: str | None = None,
+) -> Inventory:
+    """Inventories a survey into the folder `out`. Repeated, it resumes, and redoes only what a change affects."""
+    job = Job(Path(survey).resolve(), Path(out).resolve(), settings or Settings())
+    if job.settings.kb and not job.settings.kb.is_dir():
+        raise WaysideError(f"{job.settings.kb}: no such knowledge base. Make one with `wayside learn`.")
+    notes = list(job.survey.notes)
+    if Inventory.exists(job.out):
+        Inventory(job.out)  # refuses a newer format before any work is done
+    with _sole_run(job), ExitStack() as stack:
+        notes += quick_check(job.survey, job.cloud)
+        for message in notes:
+            note(message)
+        workspace = stack.enter_context(closing(Workspace(job.work / "pieces.db")))
+        workers = stack.enter_context(open_workers(job, ray_address))
+        checkpoints = stack.enter_context(closing(sqlite3.connect(job.work / "graph.db", check_same_thread=False)))
+        agents = Agents(job, workspace, workers, until=until, replace=replace, notes=notes)
+        # With no modules allowed, reading a checkpoint builds plain data only and can run no code.
+        saver = SqliteSaver(checkpoints, serde=JsonPlusSerializer(allowed_msgpack_modules=None))
+        graph = build_graph(agents).compile(checkpointer=saver)
+        config: RunnableConfig = {"configurable": {"thread_id": agents.thread}, "recursion_limit": 20}
+        # LangGraph would otherwise send traces out whenever LANGSMITH_TRACING is set for some other program.
+        with tracing_context(enabled=False):
+            state = graph.invoke(
+                None if graph.get_state(config).next else State().model_dump(), config, durability="sync"
+            )
+        # Checkpoints go first: none may outlive the pieces that it names.
+        for thread in {saved.config["configurable"]["thread_id"] for saved in saver.list(None)}:
+            saver.delete_thread(thread)
+        workspace.keep_only([agents.detection_key, *state["steps"]])
+    return Inventory(job.out)
+
+
+@contextmanager
+def _sole_run(job: Job) -> Iterator[None]:
+    job.work.mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(job.work / "run.lock", timeout=0):
+            yield
+    except Timeout:
+        raise WaysideError(f"{job.out}: another run is working here. Wait for it, or give another --out.") from None
+    except sqlite3.OperationalError as error:
+        raise WaysideError(f"{job.out}: {error}. Mend that and repeat the command; finished work is kept.") from error
+
+
+def build_graph(agents: "Agents") -> StateGraph[State]:
+    graph = StateGraph(State)
+    for node in (agents.perception, agents.comprehension, agents.verification, agents.inventory, agents.decision):
+        graph.add_node(node)
+    graph.add_edge(START, "perception")
+    graph.add_edge("perception", "comprehension")
+    graph.add_edge("comprehension", "verification")
+    graph.add_conditional_edges("verification", lambda state: "perception" if state.tiles else "inventory")
+    graph.add_edge("inventory", "decision")
+    graph.add_edge("decision", END)
+    return graph
+
+
+class Agents:
+    """The graph's nodes. Each names its step by what it depends on, and works on the units that lack a result."""
+
+    def __init__(
+        self, job: Job, workspace: Workspace, workers: Workers, *, until: Stage | None, replace: bool, notes: list[str]
+    ) -> None:
+        self.job, self.workspace, self.workers = job, workspace, workers
+        self.replace, self.notes = replace, notes
+        self.detection_key = step_key("detect", version("wayside"), perception.detection_inputs(job))
+        self.matching_key = step_key("match", self.detection_key, perception.matching_inputs(job))
+        self.locating_key = step_key("locate", self.matching_key)
+        self.describer = job.comprehension.fingerprint if job.has_images else job.schema.model_dump_json()
+        # Stopping early must not take the attributes from a survey that has them already.
+        described = workspace.units(step_key("describe", self.locating_key, self.describer))
+        self.describes = until is not Stage.PERCEPTION or bool(described)
+        self.thread = step_key("run", self.locating_key, self.describer, self.describes, replace)
+
+    def perception(self, state: State) -> dict[str, Any]:
+        if state.round:
+            return self._step(state, "look", "Looking again", perception.look_again)
+        frames = [str(frame) for frame in range(len(self.job.survey))] if self.job.detects else []
+        self._work(self.detection_key, "Detecting", perception.detect, frames, [])
+        if not self.workspace.units(self.matching_key):
+            found = [self.workspace.latest([self.detection_key], frame) for frame in frames]
+            self.workspace.save_all(self.matching_key, perception.match_drive(self.job, found))
+        tiles = self.workspace.units(self.matching_key)
+        self._work(self.locating_key, "Locating", perception.locate, tiles, [self.matching_key])
+        return {"steps": [self.matching_key, self.locating_key], "tiles": tiles}
+
+    def comprehension(self, state: State) -> dict[str, Any]:
+        return self._step(state, "describe", "Describing", describe, self.describer) if self.describes else {}
+
+    def verification(self, state: State) -> dict[str, Any]:
+        work = verification.Verify(state.round, asks_models=self.describes)
+        update = self._step(state, "verify", "Verifying", work)
+        waiting = self.workspace.waiting(update["steps"][-1])
+        return update | {"tiles": waiting, "round": state.round + 1}
+
+    def inventory(self, state: State) -> dict[str, Any]:
+        job, assets = self.job, list[Asset]()
+        skipped: dict[str, str] = {}
+        for key, steps in ((self.detection_key, [self.detection_key]), (self.matching_key, state.steps)):
+            for unit in self.workspace.units(key):
+                piece = self.workspace.latest(steps, unit)
+                assets += piece.assets
+                skipped |= piece.skipped
+        models = perception.models(job) | (job.comprehension.models if job.has_images and self.describes else {})
+        notes = self.notes + _skipped_notes(skipped, len(job.survey))
+        for message in notes[len(self.notes) :]:
+            note(message)
+        record_survey(
+            job.out, job.survey, job.fingerprint.whole, assets, job.cloud, job.schema, models, notes, self.replace
+        )
+        return {}
+
+    def decision(self, state: State) -> dict[str, Any]:
+        inventory = Inventory(self.job.out)
+        decide(inventory, self.job.settings)
+        write_outputs(inventory)
+        return {}
+
+    def _step(self, state: State, name: str, title: str, work: Work, *inputs: object) -> dict[str, Any]:
+        key = step_key(name, state.steps[-1], *inputs)
+        self._work(key, title, work, state.tiles, state.steps)
+        return {"steps": [*state.steps, key]}
+
+    def _work(self, key: str, title: str, work: Work, units: Iterable[str], earlier: list[str]) -> None:
+        done = set(self.workspace.units(key))
+        if todo := [unit for unit in units if unit not in done]:
+            given = ((unit, self.workspace.latest(earlier, unit)) for unit in todo)
+            for unit, piece in track(self.workers(work, given), title, len(todo)):
+                self.workspace.save_all(key, {unit: piece})
+
+
+def describe(job: Job, tile: str, piece: Piece) -> Piece:
+    """Hands the comprehension agent the assets that are new to it, or that verification has asked about."""
+    assets = {asset.id: asset for asset in piece.assets}
+    fresh = [asset for asset in piece.assets if not asset.attributes]
+    queried = [asset for asset in piece.assets if asset.attributes and asset.waiting]
+    for group, thorough in ((fresh, False), (queried, True)):
+        if group:
+            assets |= {asset.id: asset for asset in job.comprehension.describe(group, job.out, thorough=thorough)}
+    return piece.model_copy(update={"assets": list(assets.values())})
+
+
+def _skipped_notes(skipped: dict[str, str], frame_count: int) -> list[str]:
+    causes = [skipped[name] for name in sorted(skipped)]
+    return [f"Skipped {len(causes)} of {frame_count} frames.", *causes[:MOST_NAMED_FRAMES]] if causes else []

@@ -1,0 +1,134 @@
+"""The steps that span the whole drive: boxes in each frame, then tracks, dealt out to the tiles."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+
+from wayside.agents.job import SHARED_MARGIN_M, Job, tile_name
+from wayside.agents.perception.lifting import lift_boxes
+from wayside.agents.perception.subjects import observations_of, sized
+from wayside.agents.workspace import Piece
+from wayside.core.arrays import Floats, Ints
+from wayside.core.detections import Detections
+from wayside.core.errors import WaysideError
+from wayside.core.records import Asset, Support
+from wayside.survey.tiles import TILE_M
+from wayside.tools.detect.frames import detect_frame
+from wayside.tools.detect.loading import detector_fingerprint
+from wayside.tools.match import match
+from wayside.tools.propose.proposals import REACH_M
+from wayside.tools.seek import seek_again
+from wayside.tools.triangulate import Tracks
+
+LEAST_TRACK_BELIEF = 0.25
+WELL_PLACED_M = 0.5
+DETECTED_REACH_M = REACH_M + 5  # beyond this from the route, a detector's finds belong to other streets
+
+
+def detection_inputs(job: Job) -> tuple[object, ...]:
+    if not job.detects:
+        return ()
+    survey = job.survey
+    # A panorama is cut into views about the true horizon; nothing else about a pose matters here.
+    downs = [survey.world_from_camera[f, 2].round(2).tolist() for f in range(len(survey)) if survey.is_panorama(f)]
+    names = {name: category.aliases for name, category in job.schema.categories.items()}
+    tools = (detector_fingerprint(job.settings), job.settings.model("embedder"), job.cloud is None)
+    return job.fingerprint.images, survey.images, survey.cameras, downs, names, tools
+
+
+def matching_inputs(job: Job) -> tuple[object, ...]:
+    shapes = {
+        name: category.model_dump(include={"aliases", "form", "height_m", "width_m", "centre_height_m"})
+        for name, category in job.schema.categories.items()
+    }
+    return job.fingerprint.whole, shapes
+
+
+def models(job: Job) -> dict[str, str]:
+    return (
+        {"detector": detector_fingerprint(job.settings), "embedder": job.settings.model("embedder")}
+        if job.detects
+        else {}
+    )
+
+
+def detect(job: Job, unit: str, piece: Piece) -> Piece:
+    frame = int(unit)
+    image = job.frames.image(frame)
+    if image is None:
+        return Piece(skipped=job.frames.take_skipped())
+    found = detect_frame(job.detector, job.survey, frame, image, name_proposals=job.cloud is None)
+    return Piece(boxes=[(frame, *box) for box in zip(found.category, found.xyxy.round(1), found.score, strict=True)])
+
+
+def match_drive(job: Job, found: Sequence[Piece]) -> dict[str, Piece]:
+    """The assets that the boxes show, under each tile that they are in or near."""
+    survey, detections = job.survey, _detections(job, found)
+    tracks = match(survey, detections, job.schema)
+    if job.detects and job.cloud is None:
+        detections = Detections.join([detections, seek_again(job.frames, detections[tracks.label < 0], job.schema)])
+        tracks = match(survey, detections, job.schema)
+    wanted = tracks.confidence >= LEAST_TRACK_BELIEF
+    lifted: list[Asset] = []
+    if job.detects:
+        wanted &= survey.plan_tree.query(tracks.centre[:, :2])[0] < DETECTED_REACH_M
+    elif job.cloud:
+        # Where rays place a thing poorly or not at all, the cloud gives its range.
+        placed = (tracks.confidence >= 0.5) & (np.trace(tracks.covariance, axis1=1, axis2=2) < WELL_PLACED_M**2)
+        loose = np.flatnonzero(~np.isin(tracks.label, np.flatnonzero(placed)))
+        lifted, used = lift_boxes(job, detections[loose])
+        wanted &= ~np.isin(np.arange(len(tracks)), tracks.label[loose[used]])
+    by_tile: dict[str, list[Asset]] = defaultdict(list, {tile: [] for tile in _searched_tiles(job)})
+    for asset in (*_tracked(job, detections, tracks, np.flatnonzero(wanted)), *lifted):
+        for tile in _tiles_near(np.subtract(asset.position, survey.origin), SHARED_MARGIN_M):
+            by_tile[tile].append(asset)
+    return {tile: Piece(assets=assets) for tile, assets in by_tile.items()}
+
+
+def _detections(job: Job, found: Sequence[Piece]) -> Detections:
+    given = job.survey.detections
+    if given is None:
+        if found and all(piece.skipped for piece in found):
+            raise WaysideError(f"No image of the survey can be read. {next(iter(found[0].skipped.values()))}")
+        boxes = [box for piece in found for box in piece.boxes]
+        return Detections(*map(np.array, zip(*boxes, strict=True))) if boxes else Detections.empty()
+    written, row = np.unique(given.category, return_inverse=True)
+    names = [job.schema.category_named(name) for name in written]
+    if None in names:
+        raise WaysideError(
+            f"{job.folder / 'detections.csv'}: the category {str(written[names.index(None)])!r} is not in the schema. "
+            "Remove its rows, or add it to a knowledge base's schema.toml as a category or an alias."
+        )
+    return replace(given, category=np.array(names, str)[row])
+
+
+def _tracked(job: Job, detections: Detections, tracks: Tracks, wanted: Ints) -> Iterator[Asset]:
+    members = tracks.members()
+    for track in wanted:
+        yield Asset(
+            id="",
+            category=tracks.category[track],
+            position=(tracks.centre[track] + job.survey.origin).tolist(),
+            covariance_m2=tracks.covariance[track].tolist(),
+            observations=observations_of(job.survey, detections[members[track]]),
+            measurements=sized(*tracks.size_m[track]),
+            support=Support(
+                boxes=tracks.confidence[track], ray_misfit=tracks.misfit[track], parallax_deg=tracks.parallax_deg[track]
+            ),
+        )
+
+
+def _searched_tiles(job: Job) -> set[str]:
+    """Those whose cloud is searched for assets that no box shows."""
+    if job.cloud is None or job.survey.detections is not None:
+        return set()
+    passed = {tile for position in job.survey.positions for tile in _tiles_near(position, REACH_M)}
+    return passed & {tile_name(*tile) for tile in job.cloud.tiles}
+
+
+def _tiles_near(point: Floats, reach_m: float) -> list[str]:
+    spans = (range(int((axis - reach_m) // TILE_M), int((axis + reach_m) // TILE_M) + 1) for axis in point[:2])
+    return [tile_name(*tile) for tile in product(*spans)]

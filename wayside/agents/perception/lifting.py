@@ -1,0 +1,69 @@
+"""Places boxes that rays alone cannot, by what they show in the cloud."""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from wayside.agents.job import Job, tile_name
+from wayside.agents.perception.subjects import observations_of, sized
+from wayside.core.arrays import Floats, Ints
+from wayside.core.detections import Detections
+from wayside.core.records import Asset, Support
+from wayside.survey.tiles import TILE_M
+from wayside.tools.project import lift, size_at
+
+FURTHEST_M = 100.0
+STEP_M = 5.0
+SAME_THING_M = 0.6
+
+
+def lift_boxes(job: Job, boxes: Detections) -> tuple[list[Asset], Ints]:
+    """The assets found, and the rows of the boxes that show them."""
+    survey = job.survey
+    centre, fit = np.zeros((len(boxes), 3)), np.zeros(len(boxes))
+    for tile, rows in _boxes_by_tile(job, boxes).items():
+        place = job.place(tile)
+        if place.points is None or place.ground is None:
+            continue
+        for row in rows:
+            category = job.schema.categories[boxes.category[row]]
+            found = lift(survey, boxes.frame[row], boxes.xyxy[row], place.points, place.ground, category)
+            if found and place.holds(found.centre) and found.fit > fit[row]:
+                centre[row], fit[row] = found.centre, found.fit
+    used = np.flatnonzero(fit)
+    assets = []
+    for rows in (used[group] for group in _same_things(boxes[used], centre[used])):
+        best = rows[fit[rows].argmax()]
+        range_m = float(np.linalg.norm(centre[best] - survey.positions[boxes.frame[best]]))
+        assets.append(
+            Asset(
+                id="",
+                category=boxes.category[best],
+                position=np.average(centre[rows], axis=0, weights=fit[rows]) + survey.origin,
+                observations=observations_of(survey, boxes[rows]),
+                measurements=sized(*size_at(survey, boxes.frame[best], boxes.xyxy[best], range_m)),
+                support=Support(boxes=1 - np.prod(1 - boxes.score[rows] * np.sqrt(fit[rows]))),
+            )
+        )
+    return assets, used
+
+
+def _boxes_by_tile(job: Job, boxes: Detections) -> dict[str, list[int]]:
+    """The tiles that each box's ray passes through."""
+    rays, by_tile = job.survey.rays(boxes.frame, boxes.centres), dict[str, list[int]]()
+    along = job.survey.positions[boxes.frame, None] + rays[:, None] * np.arange(0, FURTHEST_M, STEP_M)[:, None]
+    for row, tiles in enumerate((along[..., :2] // TILE_M).astype(int).tolist()):
+        for tile in {tile_name(*tile) for tile in tiles}:
+            by_tile.setdefault(tile, []).append(row)
+    return dict(sorted(by_tile.items()))
+
+
+def _same_things(boxes: Detections, centres: Floats) -> list[Ints]:
+    """Groups boxes that land together, nearest first, never two from one frame."""
+    pairs = KDTree(centres).query_pairs(SAME_THING_M, output_type="ndarray")
+    pairs = pairs[boxes.category[pairs[:, 0]] == boxes.category[pairs[:, 1]]]
+    group = {row: [row] for row in range(len(boxes))}
+    for first, second in pairs[np.argsort(np.linalg.norm(np.diff(centres[pairs], axis=1), axis=(1, 2)), kind="stable")]:
+        if not set(boxes.frame[group[first]]) & set(boxes.frame[group[second]]):
+            joined = sorted(group[first] + group[second])
+            group |= dict.fromkeys(joined, joined)
+    return [np.array(rows) for row, rows in group.items() if row == rows[0]]

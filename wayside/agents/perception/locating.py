@@ -1,0 +1,140 @@
+"""One tile's assets: those that boxes show, and those that the cloud and the ground propose."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from wayside.agents.job import SHARED_MARGIN_M, Job, Place
+from wayside.agents.perception.evidence import attach_points, attach_views
+from wayside.agents.perception.recognition import belief, likeness, look
+from wayside.agents.perception.subjects import centre_of, is_same_thing, sized
+from wayside.agents.workspace import Piece
+from wayside.core.records import Asset, Support
+from wayside.tools.manholes import find_patches
+from wayside.tools.propose import Proposal, identify, propose
+from wayside.tools.topdown import GroundGrid
+
+FIRST_VIEWS, MORE_VIEWS = 2, 4
+PROMISING_LIKENESS = 0.06
+LEAST_BELIEF = 0.3  # below this a candidate is dropped unrecorded; verification judges the rest
+SURE_BELIEF = 0.9
+LEAST_PATCH_STRENGTH = 0.15
+MOST_PATCHES = 30  # in a tile
+PATCH_WIDTH_M = 0.75
+
+Candidate = tuple[Asset, dict[str, float]]  # with its shape's fit to each category
+
+
+def locate(job: Job, tile: str, piece: Piece) -> Piece:
+    place, assets = job.place(tile), piece.assets
+    if job.detects:
+        look(job, place, assets, FIRST_VIEWS)
+    assets = _distinct(_believed(job, assets), [])
+    if job.survey.detections is None:
+        settled = [asset for asset in assets if asset.confidence >= 0.5]
+        proposed = [
+            candidate
+            for candidate in (*_from_cloud(job, place), *_from_ground(job, place))
+            if not any(_covers(job, asset, candidate[0]) for asset in settled)
+        ]
+        found = _recognised(job, place, proposed) if job.has_images else [asset for asset, _ in proposed]
+        assets = _distinct(_believed(job, found), assets)
+    assets.sort(key=lambda asset: centre_of(job, asset).round(2).tolist())
+    # Those in the margin only compete for points; the tile that holds them reports them.
+    own = [asset for asset in assets if place.holds(centre_of(job, asset))]
+    for number, asset in enumerate(own):
+        asset.id = f"{tile}-{number}"
+    attach_points(job, place, assets, own)
+    attach_views(job, place, own)
+    return Piece(assets=own, skipped=job.frames.take_skipped())
+
+
+def _from_cloud(job: Job, place: Place) -> Iterator[Candidate]:
+    if place.points is None or place.ground is None:
+        return
+    proposals: list[Proposal] = propose(place.points, place.ground, job.survey, job.schema)
+    for proposal in proposals if job.has_images else identify(proposals):
+        if place.holds(proposal.centre, SHARED_MARGIN_M):
+            asset = Asset(
+                id="",
+                category=proposal.category,
+                position=proposal.centre + job.survey.origin,
+                measurements=sized(proposal.size_m[0], proposal.size_m[2], proposal.facing_deg),
+                support=Support(shape=proposal.confidence),
+            )
+            yield asset, proposal.shape_scores
+
+
+def _from_ground(job: Job, place: Place) -> Iterator[Candidate]:
+    flat = [name for name, category in job.schema.categories.items() if category.form == "flat"]
+    if not (flat and job.has_images and place.ground):
+        return
+    grid = GroundGrid(place.low_xy - SHARED_MARGIN_M, place.high_xy + SHARED_MARGIN_M, place.ground.height)
+    for patch in find_patches(job.frames, grid)[:MOST_PATCHES]:
+        if patch.strength >= LEAST_PATCH_STRENGTH:
+            fit = min(2 * patch.strength, 1.0)
+            asset = Asset(
+                id="",
+                category=flat[0],
+                position=patch.centre + job.survey.origin,
+                measurements=sized(PATCH_WIDTH_M, 0),
+                support=Support(shape=fit),
+            )
+            yield asset, dict.fromkeys(flat, fit)
+
+
+def _recognised(job: Job, place: Place, candidates: Sequence[Candidate]) -> list[Asset]:
+    """Names each candidate, spending more views only on those that look promising and are still in doubt."""
+    pending = list(candidates)
+    for view_count in (FIRST_VIEWS, MORE_VIEWS):
+        look(job, place, [asset for asset, _ in pending], view_count)
+        pending = [candidate for candidate in pending if _name(job, *candidate)]
+    return [asset for asset, _ in candidates if asset.support and asset.support.looks]
+
+
+def _name(job: Job, asset: Asset, fits: dict[str, float]) -> bool:
+    """Sets the likeliest category, and says whether more views could change the verdict."""
+    assert asset.support
+    # A sparse cloud tells a plate from a signal head poorly, so any fitting shape lends every category a little.
+    floor = 0.4 * max(fits.values())
+    options = {
+        name: asset.support.model_copy(update={"shape": max(fit, floor)}) for name, fit in fits.items() if fit > 0.01
+    }
+    beliefs = {name: belief(support, name, job.schema.categories[name].form) for name, support in options.items()}
+    asset.category = max(beliefs, key=beliefs.__getitem__)
+    asset.support = options[asset.category]
+    promising = (likeness(asset.support, asset.category) or 0) >= PROMISING_LIKENESS
+    return beliefs[asset.category] < SURE_BELIEF and (promising or beliefs[asset.category] > LEAST_BELIEF)
+
+
+def _believed(job: Job, assets: Sequence[Asset]) -> list[Asset]:
+    for asset in assets:
+        assert asset.support
+        asset.confidence = round(belief(asset.support, asset.category, job.schema.categories[asset.category].form), 4)
+    return [asset for asset in assets if asset.confidence >= LEAST_BELIEF]
+
+
+def _covers(job: Job, asset: Asset, other: Asset) -> bool:
+    forms = {job.schema.categories[each.category].form for each in (asset, other)} - {"any"}
+    return len(forms) <= 1 and is_same_thing(asset, other)
+
+
+def _distinct(candidates: Sequence[Asset], earlier: Sequence[Asset]) -> list[Asset]:
+    """Of candidates of one category in one place, the most believed stays. Boxes place a thing better than points."""
+    kept = list(earlier)
+    for asset in sorted(candidates, key=lambda asset: -asset.confidence):
+        twin = next((other for other in kept if other.category == asset.category and _twins(asset, other)), None)
+        if twin is None:
+            kept.append(asset)
+        elif twin.support and asset.support and twin.confidence < asset.confidence:
+            twin.support.shape, twin.confidence = asset.support.shape, asset.confidence
+            twin.support.looks |= asset.support.looks
+    return kept
+
+
+def _twins(asset: Asset, other: Asset) -> bool:
+    # The matcher has weighed its own tracks against each other already.
+    tracked = all(each.support and each.support.ray_misfit is not None for each in (asset, other))
+    return (
+        not tracked and np.abs(np.subtract(asset.position, other.position)).max() < 10 and is_same_thing(asset, other)
+    )

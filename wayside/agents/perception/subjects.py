@@ -1,0 +1,62 @@
+"""Between an asset's record and the arrays that the tools take."""
+
+import numpy as np
+
+from wayside.agents.job import Job
+from wayside.core.arrays import Floats
+from wayside.core.detections import Detections
+from wayside.core.records import Asset, Measurement, Observation
+from wayside.survey.survey import Survey
+from wayside.tools.views import Target
+
+LEAST_SIDE_M = 0.45  # a smaller box would often miss, given the poses' errors
+POLE_ASPECT = 0.4
+
+
+def sized(width_m: float, height_m: float, facing_deg: float | None = None) -> dict[str, Measurement]:
+    """Rough sizes, which stand until the asset's points are measured."""
+    values = {"width_m": width_m, "height_m": height_m, "facing_deg": facing_deg}
+    return {name: Measurement(value=value) for name, value in values.items() if value is not None}
+
+
+def size_of(asset: Asset) -> tuple[float, float]:
+    return asset.measured("width_m") or 0.0, asset.measured("height_m") or 0.0
+
+
+def centre_of(job: Job, asset: Asset) -> Floats:
+    return np.subtract(asset.position, job.survey.origin)
+
+
+def target_of(job: Job, asset: Asset) -> Target:
+    (width_m, height_m), form = size_of(asset), job.schema.categories[asset.category].form
+    if form == "pole":  # its arm may reach either way from the centre
+        width_m = max(1.6 * width_m, POLE_ASPECT * height_m)
+    return Target(
+        centre=centre_of(job, asset),
+        width_m=max(width_m, LEAST_SIDE_M),
+        height_m=max(height_m, LEAST_SIDE_M),
+        facing_deg=asset.measured("facing_deg"),
+        flat=form == "flat",
+    )
+
+
+def observations_of(survey: Survey, boxes: Detections) -> list[Observation]:
+    return [
+        Observation(image=survey.images[frame], xyxy=xyxy, score=score)
+        for frame, xyxy, score in zip(boxes.frame, boxes.xyxy.tolist(), boxes.score.tolist(), strict=True)
+    ]
+
+
+def is_same_thing(first: Asset, second: Asset) -> bool:
+    """Whether one stands in the other's place. Two that were boxed apart in one image are two, however near."""
+    if {seen.image for seen in first.observations if seen.detected} & {
+        seen.image for seen in second.observations if seen.detected
+    }:
+        return False
+    (width_m, height_m), offset = (
+        np.max([size_of(first), size_of(second)], axis=0),
+        np.subtract(first.position, second.position),
+    )
+    return bool(
+        np.hypot(*offset[:2]) < np.clip(0.6 * width_m, 0.4, 1.0) and abs(offset[2]) < max(0.55 * height_m, 0.25)
+    )
