@@ -5,6 +5,7 @@ tell which end stands on the ground, or whether the pole is in the middle betwee
 """
 
 import numpy as np
+from scipy.special import softmax
 
 from wayside.core.arrays import Floats, Ints
 from wayside.core.groups import sums, take
@@ -17,8 +18,8 @@ HEADINGS = np.radians(np.arange(0, 180, 7.5))
 PLACES, PLACE_ODDS = np.array([-0.5, 0.0, 0.5]), np.array([0.05, 0.2, 0.75])
 
 
-def pole_offsets(scene: Scene, track: Ints, box: Ints, centres: Floats) -> Floats:
-    """From each centre to its pole, in plan; zero for a track that has no box among these."""
+def pole_offsets(scene: Scene, track: Ints, box: Ints, centres: Floats) -> tuple[Floats, Floats]:
+    """From each centre to its pole, in plan, and the covariance of that. Zero for a track with none of these boxes."""
     count, boxes = len(centres), take(scene.boxes, box)
     offset = centres[track, :2] - scene.origins[box, :2]
     distance_m = np.linalg.norm(offset, axis=1).clip(NEAREST_M)
@@ -52,4 +53,7 @@ def pole_offsets(scene: Scene, track: Ints, box: Ints, centres: Floats) -> Float
         misfit = scene.weight[box] * np.log1p((foot_z - level_z[track]) ** 2 / variance / FREEDOM)
         misfit = sums(track, misfit, count) + np.log1p((level_z - ground_z) ** 2 / ground_variance / FREEDOM)
         log_odds[row] = np.log(PLACE_ODDS[row]) - (FREEDOM + 1) / 2 * misfit
-    return PLACES[log_odds.argmax(axis=0), None] * arm
+    belief = softmax(log_odds, axis=0)
+    place = PLACES @ belief
+    doubt = PLACES**2 @ belief - place**2
+    return place[:, None] * arm, doubt[:, None, None] * arm[:, :, None] * arm[:, None]

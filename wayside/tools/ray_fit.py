@@ -5,12 +5,13 @@ A state is x, y, z and log size. Errors follow Student's t, so that a wrong box 
 
 import math
 from dataclasses import dataclass
+from itertools import combinations_with_replacement
 
 import numpy as np
 
 from wayside.core.arrays import Floats, Ints
 from wayside.core.groups import sums
-from wayside.tools.sightings import UNINFORMATIVE, Scene, wrapped
+from wayside.tools.sightings import Scene, wrapped
 
 FREEDOM = 5.0  # of Student's t
 NEAREST_M = 0.5
@@ -107,7 +108,9 @@ def fit(scene: Scene, track: Ints, box: Ints, kind: Ints, start: Floats, steps: 
         excess = np.maximum(2 * np.linalg.norm(step[:, :3], axis=1) / distance_m, np.abs(step[:, 3]))
         state += step / np.maximum(excess, 1)[:, None]
     lift_error, size_error, _ = prior_errors()
-    return Estimates(kind, state, information, _log_t(lift_error, lift_variance) + _log_t(size_error, size_variance))
+    return Estimates(
+        kind, state, information, log_student(lift_error, lift_variance) + log_student(size_error, size_variance)
+    )
 
 
 def trust(seen: Residuals) -> Floats:
@@ -115,7 +118,7 @@ def trust(seen: Residuals) -> Floats:
     aim, size = seen.squares()
     aim_trust = (FREEDOM + 2) / (FREEDOM + aim)
     shares = np.array([aim_trust, aim_trust, np.minimum(aim_trust, 1) * (FREEDOM + 1) / (FREEDOM + size)])
-    return np.where(seen.variance < UNINFORMATIVE[:, None], shares / seen.variance, 0)
+    return shares / seen.variance
 
 
 def jacobian(seen: Residuals) -> list[dict[int, Floats]]:
@@ -127,6 +130,16 @@ def jacobian(seen: Residuals) -> list[dict[int, Floats]]:
         {0: -slope * east, 1: -slope * north, 2: nearness},
         {0: -east, 1: -north, 3: np.ones(len(east))},
     ]
+
+
+def fit_variance(seen: Residuals, covariance: Floats, track: Ints) -> Floats:
+    """The variances (3, n) that the states' own uncertainty gives to what they predict."""
+    variances = np.zeros(seen.variance.shape)
+    for variance, derivatives in zip(variances, jacobian(seen), strict=True):
+        for row, column in combinations_with_replacement(derivatives, 2):
+            term = derivatives[row] * derivatives[column] * covariance[:, row, column][track]
+            variance += term if row == column else 2 * term
+    return variances
 
 
 def normal_equations(seen: Residuals, weight: Floats, track: Ints, count: int) -> tuple[Floats, Floats]:
@@ -160,5 +173,5 @@ def states_at(scene: Scene, box: Ints, distance_m: Floats) -> Floats:
     return np.column_stack([points, scene.boxes.log_size[box] + np.log(distance_m)])
 
 
-def _log_t(error: Floats, variance: Floats) -> Floats:
+def log_student(error: Floats, variance: Floats) -> Floats:
     return _LOG_PEAK - np.log(variance) / 2 - (FREEDOM + 1) / 2 * np.log1p(error**2 / variance / FREEDOM)

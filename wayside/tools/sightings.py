@@ -18,9 +18,6 @@ INDEPENDENT_AFTER_M = 2.5  # frames closer than this repeat each other's errors,
 SECTOR = np.radians(20)  # frames of one stop that look this far apart show different things
 EDGE_PX = 2.0
 STEEPEST_SLOPE = 12.0
-# Boxes that show nothing fall evenly over these spans of azimuth, slope and log size.
-SPANS = np.array([2 * np.pi, 0.5, 2.5])
-UNINFORMATIVE = SPANS**2 / (2 * np.pi)  # the variances at which a measurement says no more than chance
 
 
 @dataclass(frozen=True)
@@ -57,13 +54,22 @@ class Sightings:
     height: Floats  # in slope
     log_size: Floats  # log of height, or of width for flat things
     pixel: Floats  # radians
-    extra_variance: Floats  # (n, 3): what the image's edge cuts off, or the source does not give
+    extra_variance: Floats  # (n, 3): what the image's edge cuts off
     score: Floats
 
     @property
     def directions(self) -> Floats:
         """Scaled to one metre in plan."""
         return np.column_stack([np.cos(self.azimuth), np.sin(self.azimuth), self.slope])
+
+    def overlap(self, first: Ints, second: Ints) -> tuple[Floats, Floats]:
+        """The area that pairs of boxes share: over their union, and over the smaller of the two."""
+        shared = np.ones(len(first))
+        offsets = wrapped(self.azimuth[first] - self.azimuth[second]), self.slope[first] - self.slope[second]
+        for offset, span in zip(offsets, (self.width, self.height), strict=True):
+            shared *= ((span[first] + span[second]) / 2 - np.abs(offset)).clip(0, np.minimum(span[first], span[second]))
+        areas = np.array([self.width[end] * self.height[end] for end in (first, second)])
+        return shared / (areas.sum(axis=0) - shared), shared / areas.min(axis=0)
 
 
 @dataclass(frozen=True)

@@ -87,7 +87,9 @@ def describe(scene: Scene, label: Ints, estimates: Estimates, belief: Floats) ->
     size_m = np.exp(estimates.state[:, 3])
     centre = estimates.state[:, :3].copy()
     on_pole = form[track] == "pole"
-    centre[:, :2] += pole_offsets(scene, track[on_pole], box[on_pole], centre)
+    to_pole, pole_covariance = pole_offsets(scene, track[on_pole], box[on_pole], centre)
+    centre[:, :2] += to_pole
+    covariance[:, :2, :2] += pole_covariance
 
     unit = (seen.toward / np.linalg.norm(seen.toward, axis=0).clip(1e-9)).T
     cosine = (unit * unit[best_rows(track, seen.distance_m)][track]).sum(axis=1)

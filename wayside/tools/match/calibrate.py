@@ -9,7 +9,7 @@ from wayside.core.arrays import Floats
 from wayside.tools.match.affinity import Affinity
 from wayside.tools.match.refine import Solution
 from wayside.tools.match.solve import solve_patch
-from wayside.tools.ray_fit import level_under, residuals
+from wayside.tools.ray_fit import fit_variance, level_under, residuals, trust
 from wayside.tools.sightings import Noise, Scene
 
 SAMPLE_BOXES = 1500
@@ -57,9 +57,10 @@ def refit_noise(scene: Scene, solution: Solution) -> Noise:
     solution = solution.keeping(np.bincount(solution.memberships()[0], minlength=len(solution.estimates)) > 2)
     track, box = solution.memberships()
     part, state, rows = scene.only(box), solution.estimates.state[track], np.arange(len(box))
-    # A fit absorbs four of its track's errors, so the rest look smaller than they are.
-    measures = 3 * np.bincount(track)[track]
-    inflation, weight = np.sqrt(measures / (measures - 4)), scene.weight[box]
+    # A fit absorbs a share of each error, so the errors look smaller than they are.
+    seen, weight = residuals(part, rows, state), scene.weight[box]
+    absorbed = fit_variance(seen, np.linalg.inv(solution.estimates.information), track) * trust(seen) * weight
+    inflation = 1 / np.sqrt(1 - absorbed.clip(max=0.9))
     least = np.log(list(FITTED.values()))
     start = np.log([max(getattr(scene.noise, name), floor) for name, floor in FITTED.items()])
 

@@ -6,21 +6,22 @@ A candidate's evidence is its own cost, which is negative, plus the gain of each
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, combinations_with_replacement
+from itertools import chain
 
 import numpy as np
 
 from wayside.core.arrays import Floats, Ints
 from wayside.core.groups import batches, best_rows, expand, join, maxima, sums, take
 from wayside.tools.match.pairs import FURTHEST_M
-from wayside.tools.ray_fit import NEAREST_M, Estimates, jacobian, residuals
-from wayside.tools.sightings import SPANS, Scene, wrapped
+from wayside.tools.ray_fit import NEAREST_M, Estimates, fit_variance, residuals
+from wayside.tools.sightings import Scene, wrapped
 
-ASSETS_PER_M2 = 3e-4  # of one category, beside a road
 CLUTTER_SHARE = 0.3  # of a frame's boxes: false, or of something that is seen only once
+CLUTTER_SPAN = 2 * np.pi * 0.5 * 2.5  # of azimuth, slope and log size, over which those boxes fall
 SEEN_SHARE = 0.65  # of the frames that look at an asset from close enough
 MISS_COST = -np.log(1 - SEEN_SHARE)
 SAME_PASS_M = 2 * FURTHEST_M  # of travel
+REACH_M = (10.0, 60.0)  # the least and the most at which a detector finds a category
 GATE_SIGMAS = 5.0
 BATCH = 100_000
 
@@ -74,9 +75,20 @@ class Judge:
     def _head_start(self) -> Floats:
         """The part of each box's gain that does not depend on the candidate."""
         boxes, views = self.scene.boxes, self.scene.views
-        clutter = CLUTTER_SHARE * (np.bincount(self._key)[self._key] + 1) / SPANS.prod()
+        clutter = CLUTTER_SHARE * (np.bincount(self._key)[self._key] + 1) / CLUTTER_SPAN
         clutter *= np.sqrt(np.pi / views.half_field[boxes.view, 0])
         return np.log(SEEN_SHARE / clutter) + score_log_odds(boxes.score)
+
+    @cached_property
+    def _log_assets_per_m2(self) -> Floats:
+        """The density of assets around each box: its view's true boxes, spread over the ground that they come from."""
+        boxes, kinds = self.scene.boxes, self.scene.kinds
+        log_distance = kinds.log_size[boxes.kind] - boxes.log_size
+        count = np.bincount(boxes.kind)[boxes.kind]
+        # Over an evenly filled disc, the mean log distance is a half under the log radius.
+        reach_m = np.exp(sums(boxes.kind, log_distance, 0)[boxes.kind] / count + 0.5).clip(*REACH_M)
+        area_m2 = self.scene.views.half_field[boxes.view, 0] * reach_m**2
+        return np.log(np.bincount(self._key)[self._key] * (1 - CLUTTER_SHARE) / SEEN_SHARE / area_m2)
 
     @cached_property
     def _index(self) -> tuple[Floats, Ints, Floats]:
@@ -119,7 +131,8 @@ class Judge:
             missed &= np.abs(np.arctan2(up, away_m) - views.elevation[view]) <= views.half_field[view, 1]
             chances += sums(candidate[missed], scene.view_weight[view[missed]], count)
         volume = 2 * np.log(2 * np.pi) - np.linalg.slogdet(estimates.information)[1] / 2
-        return np.log(ASSETS_PER_M2) + estimates.log_prior + volume - MISS_COST * chances
+        log_density = sums(track, self._log_assets_per_m2[box], count) / np.bincount(track, minlength=count).clip(1)
+        return log_density + estimates.log_prior + volume - MISS_COST * chances
 
     def _sight_lines(self, estimates: Estimates) -> Iterator[tuple[Ints, Ints]]:
         """Each candidate with each view near it, in batches, ordered by candidate."""
@@ -149,9 +162,6 @@ class Judge:
         track, box = track[line], listed[place]
         seen = residuals(scene, box, estimates.state.take(track, axis=0))
         if covariance is not None:
-            for variance, derivatives in zip(seen.variance, jacobian(seen), strict=True):
-                for row, column in combinations_with_replacement(derivatives, 2):
-                    term = derivatives[row] * derivatives[column] * covariance[:, row, column][track]
-                    variance += term if row == column else 2 * term
+            seen = replace(seen, variance=seen.variance + fit_variance(seen, covariance, track))
         gain = seen.log_density() + self._head_start[box] + MISS_COST
         return take(Links(track, line, box, gain), (gain > 0) & (seen.squares()[0] < (GATE_SIGMAS + 1) ** 2))

@@ -9,7 +9,7 @@ from wayside.core.groups import best_rows, expand, maxima, sums
 from wayside.tools.match.evidence import SAME_PASS_M
 from wayside.tools.match.refine import Solution
 from wayside.tools.ray_fit import Estimates
-from wayside.tools.sightings import Scene, wrapped
+from wayside.tools.sightings import Scene
 
 SEARCH_M = 4.0
 FRAGMENT_M = 0.15  # how far the centre of a box wanders over its asset as the view changes
@@ -52,10 +52,8 @@ def _next_joins(scene: Scene, solution: Solution) -> tuple[Ints, Ints, Floats, M
     echo = (overlapping > 0.7 * together) & (square < 2 * GATE)
     fragment = (together <= 0.1 * np.minimum(boxes[stronger], boxes[weaker])) & (square < GATE)
     rows = np.flatnonzero(echo | fragment)
-    ends = np.concatenate([stronger[rows], weaker[rows]])
-    favourites = np.tile(rows, 2)[np.argsort(np.tile(rows, 2), kind="stable")]
-    ends = ends[np.argsort(np.tile(rows, 2), kind="stable")]
-    rows = np.flatnonzero(np.bincount(favourites[best_rows(ends, -square[favourites])]) == 2)
+    ends, joins = np.column_stack([stronger[rows], weaker[rows]]).ravel(), np.repeat(rows, 2)
+    rows = np.flatnonzero(np.bincount(joins[best_rows(ends, -square[joins])]) == 2)
     return stronger[rows], weaker[rows], slack[rows], echo[rows]
 
 
@@ -69,14 +67,7 @@ def _shared_views(scene: Scene, track: Ints, box: Ints, one: Ints, other: Ints, 
     pair, place = expand(box_in.indptr[other], box_in.indptr[other + 1])
     first, second = box_in[one[pair], box_in.indices[place]] - 1, box_in.data[place] - 1
     pair, first, second = pair[first >= 0], first[first >= 0], second[first >= 0]
-    covered = np.ones(len(pair))
-    for apart, span in (
-        (wrapped(boxes.azimuth[first] - boxes.azimuth[second]), boxes.width),
-        (boxes.slope[first] - boxes.slope[second], boxes.height),
-    ):
-        covered *= (((span[first] + span[second]) / 2 - np.abs(apart)) / np.minimum(span[first], span[second])).clip(
-            0, 1
-        )
+    _, covered = boxes.overlap(first, second)
     return sums(pair, np.ones(len(pair)), len(one)), sums(pair, covered > ECHO_OVERLAP, len(one))
 
 

@@ -7,14 +7,13 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from wayside.core.arrays import Floats, Ints
-from wayside.core.groups import batches, expand, ranks, take
+from wayside.core.groups import batches, expand, take
 from wayside.tools.ray_fit import NEAREST_M, crossings
 from wayside.tools.sightings import Scene
 
 FURTHEST_M = 80.0
 BASELINES_M = np.array([0.1, 3, 7, 12, 18, 28])  # a stop is paired with the first one past each of these
-NEIGHBOURS = 3  # and with those nearest to it, which may belong to another pass
-MOST_IN_VIEW = 100  # boxes of one category in one frame; weaker ones can join a track, but start none
+NEIGHBOURS = 6  # and with those nearest to it, which may belong to another pass
 GAP_SIGMAS = 4.0
 BATCH = 100_000
 
@@ -35,16 +34,15 @@ def candidate_pairs(scene: Scene, gap_sigmas: float = GAP_SIGMAS) -> Iterator[Pa
     boxes, kinds = scene.boxes, len(scene.kinds.name)
     _, leader, stop = np.unique(scene.views.stop, return_index=True, return_inverse=True)
     one, other = _stop_pairs(scene.views.position[leader], scene.views.travelled_m[leader])
-    strong = np.flatnonzero(ranks(boxes.view * kinds + boxes.kind, boxes.score) < MOST_IN_VIEW)
     key = stop[boxes.view] * kinds + boxes.kind
-    strong = strong[np.argsort(key[strong], kind="stable")]
-    opening = np.searchsorted(key[strong], np.arange(len(leader) * kinds + 1))
-    own_stop = stop[boxes.view[strong]]
+    order = np.argsort(key, kind="stable")
+    opening = np.searchsorted(key[order], np.arange(len(leader) * kinds + 1))
+    own_stop = stop[boxes.view[order]]
     row, partner = expand(np.searchsorted(one, own_stop), np.searchsorted(one, own_stop, "right"))
-    wanted = other[partner] * kinds + boxes.kind[strong[row]]
+    wanted = other[partner] * kinds + boxes.kind[order[row]]
     for part in batches(opening[wanted + 1] - opening[wanted], BATCH):
         owner, place = expand(opening[wanted[part]], opening[wanted[part] + 1])
-        yield _measure(scene, strong[row[part]][owner], strong[place], gap_sigmas)
+        yield _measure(scene, order[row[part]][owner], order[place], gap_sigmas)
 
 
 def _stop_pairs(position: Floats, travelled_m: Floats) -> Ints:

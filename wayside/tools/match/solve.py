@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from wayside.core.arrays import Floats, Ints
-from wayside.core.groups import best_rows, join, take
+from wayside.core.groups import join, take
 from wayside.tools.match.affinity import Affinity
 from wayside.tools.match.candidates import grow, seeds
+from wayside.tools.match.essentials import essentials
 from wayside.tools.match.evidence import Judge
 from wayside.tools.match.pairs import FURTHEST_M
 from wayside.tools.match.refine import Solution, settle
@@ -34,10 +35,7 @@ def solve(scene: Scene, affinity: Affinity) -> Solution:
 
 
 def solve_patch(scene: Scene, affinity: Affinity) -> Solution:
-    """Searches in one view for each stop and outlook, so that a wait at a red light costs little."""
-    outlook = np.unique(scene.views.outlook, return_inverse=True)[1]
-    key_views = np.sort(best_rows(outlook, np.bincount(scene.boxes.view, minlength=len(outlook)).astype(float)))
-    keys = scene.only(np.isin(scene.boxes.view, key_views), key_views)
+    keys = essentials(scene)
     judge = Judge(keys)
     found = settle(judge, _choose(judge, grow(judge, seeds(keys, affinity))[0]), rounds=1)
     # Boxes left over, whose best pairs were ghosts, get a second chance among themselves.
