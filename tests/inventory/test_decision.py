@@ -47,7 +47,7 @@ def test_orders_are_ranked_dated_and_cite_stored_clauses(surveyed):
 
 
 @pytest.mark.parametrize(
-    "doubt", [{"safety": "?missing"}, {"confidence": 0.6}, {"status": Status.REVIEW}], ids=lambda doubt: [*doubt][0]
+    "doubt", [{"safety": "?missing"}, {"confidence": 0.6}, {"status": Status.REVIEW}], ids=str
 )
 def test_an_unsure_hazard_is_inspected_at_once_and_never_repaired(surveyed, doubt):
     (order,) = decide(surveyed(asset("manhole", 1, **{"safety": "missing"} | doubt)), Settings())

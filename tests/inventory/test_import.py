@@ -33,6 +33,14 @@ def test_the_command_maps_columns_and_categories_and_keeps_the_rest(tmp_path):
     ]
 
 
+def test_a_value_that_the_schema_lacks_is_kept_and_pointed_out(tmp_path):
+    (tmp_path / "r.csv").write_text("id,category,x,y,z,condition\n1,sign,0,0,2,Poor\n2,sign,9,0,2,INTACT")
+    inventory = import_register(tmp_path / "r.csv", tmp_path / "out", SCHEMA)
+    assert inventory.table()["condition"].tolist() == ["Poor", "intact"]
+    (note,) = inventory.surveys()[0].notes
+    assert "'Poor'" in note
+
+
 @pytest.mark.parametrize("suffix", [".gpkg", ".shp", ".geojson"])
 def test_gis_layers_bring_their_coordinate_system(tmp_path, suffix):
     path = tmp_path / f"hydrants{suffix}"

@@ -55,6 +55,7 @@ def import_register(
     notes = [f"Surveys will not find {', '.join(strangers)}: see --category."] if strangers else []
     if np.isnan(register.xyz[:, 2]).any():
         notes.append("Where the register gives no z, it is 0 until a survey finds the asset.")
+    notes += _unlisted_values(table, schema)
     measured = [name for name in MEASUREMENTS if name in table]
     sizes = numbers(table, measured, path, blank_is_nan=True)
     assets = _assets(table.drop(columns=measured), xyz, measured, sizes, schema)
@@ -123,6 +124,18 @@ def _categories(table: pd.DataFrame, schema: Schema, mapping: Mapping[str, str],
     if (blank := found == "").any():
         raise WaysideError(f"{path}: line {blank.idxmax()} has no category. Give every asset one.")
     return found
+
+
+def _unlisted_values(table: pd.DataFrame, schema: Schema) -> Iterator[str]:
+    """A condition of "poor" raises no work order, which the user must not take for a clean bill of health."""
+    for category, rows in table.groupby("category"):
+        for name, known in schema.categories[category].attributes.items():
+            written = (cell for cell in rows[name].unique() if cell.lower() not in ("", UNKNOWN)) if name in rows else ()
+            if unlisted := next((cell for cell in written if not known.accepts(known.spelling(cell))), None):
+                yield (
+                    f"{category} has values of {name} other than {', '.join(known.values)}, such as {unlisted!r}. "
+                    "They are kept, but raise no work order and are not compared with surveys."
+                )
 
 
 def _positions(

@@ -120,8 +120,12 @@ def load_policy(schema: Schema, *folders: Path | None) -> Policy:
         fault = error.errors()[0]
         place = " ".join(str(part + 1 if isinstance(part, int) else part) for part in fault["loc"][:3])
         raise WaysideError(f"{path}: {place or 'rules'}: {fault['msg']}. Correct that entry.") from error
-    # A misspelt category would silently demote its hazards to the general rules.
+    # A misspelt category or value would silently demote its hazards to the general rules.
     known = load_schema().categories | schema.categories
     for rule in policy.rules:
         rule.categories = [name if name in known else schema.require_category(name) for name in rule.categories]
+        for name, values in rule.when.items():
+            listed = [known[each].attributes[name] for each in rule.categories if name in known[each].attributes]
+            if listed and (stray := [value for value in values if all(value not in each.values for each in listed)]):
+                raise WaysideError(f"{path}: {name} is never {stray[0]!r}. Use {', '.join(listed[0].values)}.")
     return policy

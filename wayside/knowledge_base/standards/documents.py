@@ -17,7 +17,7 @@ MOST_PAGES = 3000
 
 _HEADING = re.compile(r"^(#{1,6})[ \t]+(.+)$", re.MULTILINE)
 # Such as "4.2 Covers", "Section 2A.19 Maintenance" or "R402.2 Limits", but not a wrapped line that begins "2.5 m".
-_NUMBERED = re.compile(r"^[ \t]*(?:Section )?([A-Z]?\d+[A-Z]?(?:\.\d+)+)\.?[ \t]+(?=[A-Z])", re.MULTILINE)
+_NUMBERED = re.compile(r"^[ \t]*(?:Section\s)?([A-Z]?\d+[A-Z]?(?:\.\d+)+)\.?[^\S\n]+(?=[A-Z])", re.MULTILINE)
 
 
 @dataclass(frozen=True)
