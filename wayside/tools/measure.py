@@ -20,7 +20,7 @@ from wayside.tools.voxels import cell_of, voxelise
 GROUND_SIGMA_M = 0.03
 POST_REACH_M = 1.2
 LEAST_AXIS_POINTS = 15
-SLENDER = 1.5  # a thing that is squatter than this shows no axis
+SLENDER = 2.4  # a thing that is squatter than this shows no axis
 BRIGHT_SHARE = 0.9  # a quantile: only the face of a plate, or the bands of a bollard, are meant to reflect
 
 
@@ -50,7 +50,7 @@ def measure(
     A mounted asset leans as its post does, which is sought in `surroundings`. What the points don't show is left out.
     """
     xyz = points.xyz
-    axis = _axis(xyz, ground, category, surroundings)
+    axis = _axis(points, ground, category, surroundings)
     box = fit_box(xyz, up=axis.direction if axis else UP)
     # An edge lies up to one spacing beyond the last point.
     edge_m = float(np.hypot(_spacing_m(xyz), 0.01))
@@ -67,7 +67,7 @@ def measure(
     if category.form in ("mounted", "any"):
         lowest_m = np.quantile(xyz[:, 2], 0.01) - ground.height(centre)
         found["mounting_height_m"] = Measurement(value=lowest_m, sigma=over_ground_m)
-        if len(xyz) >= 8 and is_plate(xyz):
+        if len(xyz) >= 8 and box.size_m[0] > 0.2 and is_plate(xyz):
             found["facing_deg"] = _facing(xyz, axis)
     if axis:
         found["lean_deg"] = axis.lean
@@ -78,10 +78,10 @@ def measure(
     return centre, found
 
 
-def centre_of(xyz: Floats, ground: Ground, category: Category) -> Floats:
+def centre_of(points: Points, ground: Ground, category: Category) -> Floats:
     """The middle of the plate, head or body; for a pole, the point on its axis at half its height."""
-    axis = _axis(xyz, ground, category, None) if category.form == "pole" else None
-    return _centre_and_height(xyz, ground, category, axis)[0]
+    axis = _axis(points, ground, category, None) if category.form == "pole" else None
+    return _centre_and_height(points.xyz, ground, category, axis)[0]
 
 
 def fit_axis(xyz: Floats) -> Axis | None:
@@ -105,7 +105,7 @@ def fit_axis(xyz: Floats) -> Axis | None:
     fit = least_squares(misses_m, start, bounds=(start - slack, start + slack), loss="cauchy", f_scale=0.015)
     # Neighbouring points share their errors, so each slice counts for only a few.
     independent = min(len(xyz), 4 * len(np.unique(cell_of(xyz[:, 2], SLICE_M))))
-    sigma = np.sqrt(2 / independent) * max(spread(fit.fun), 0.003) / xyz[:, 2].std()
+    sigma = np.sqrt(2 / independent) * max(fit.fun.std(), 0.003) / xyz[:, 2].std()
     return Axis(point + np.append(fit.x[:2], 0), np.append(fit.x[2:4], 1), float(np.degrees(sigma)))
 
 
@@ -113,7 +113,8 @@ def _stands(category: Category) -> bool:
     return category.form in ("pole", "upright")
 
 
-def _axis(xyz: Floats, ground: Ground, category: Category, surroundings: Points | None) -> Axis | None:
+def _axis(points: Points, ground: Ground, category: Category, surroundings: Points | None) -> Axis | None:
+    xyz = points.xyz
     if category.form == "upright":
         over_m = ground.over(xyz)
         body = xyz[(over_m > 0.12 * over_m.max()) & (over_m < 0.93 * over_m.max())]
@@ -121,18 +122,18 @@ def _axis(xyz: Floats, ground: Ground, category: Category, surroundings: Points 
         slender = axis and over_m.max() > SLENDER * fit_box(body, up=axis.direction).size_m[0]
         return axis if slender else None
     if category.form == "pole":
-        stem = max(find_stems(Standing(xyz, ground)), key=lambda stem: stem.height_m, default=None)
+        stem = max(find_stems(Standing(points, ground)), key=lambda stem: stem.height_m, default=None)
         return _shaft_axis(xyz, stem, stem.top[2]) if stem else None
     if category.form == "flat" or surroundings is None:
         return None
     middle = np.median(xyz, axis=0)
-    around = surroundings.xyz[np.abs(surroundings.xyz[:, 0] - middle[0]) < 2 * POST_REACH_M]
-    around = around[np.abs(around[:, 1] - middle[1]) < 2 * POST_REACH_M]
+    around = surroundings[np.flatnonzero(np.abs(surroundings.xyz[:, 0] - middle[0]) < 2 * POST_REACH_M)]
+    around = around[np.flatnonzero(np.abs(around.xyz[:, 1] - middle[1]) < 2 * POST_REACH_M)]
     stems = [stem for stem in find_stems(Standing(around, ground)) if stem.top[2] > xyz[:, 2].min() - 0.5]
     stem = min(stems, key=lambda stem: stem.distance_m(xyz).min(), default=None)
     if stem is None or stem.distance_m(middle) > POST_REACH_M:
         return None
-    return _shaft_axis(around, stem, xyz[:, 2].min())
+    return _shaft_axis(around.xyz, stem, xyz[:, 2].min())
 
 
 def _shaft_axis(xyz: Floats, stem: Pole, below_z: float) -> Axis | None:

@@ -80,7 +80,7 @@ def lift(
         fills = spans[1] if category.form == "pole" else np.sqrt(spans.prod() * covered.mean())
         fit = float(fills * ends * sized * (1 - 0.7 * hidden[covered].mean()) * (1 - np.exp(-len(thing) / 10)))
         if fit > (best.fit if best else LEAST_FIT):
-            best = Lifted(centre_of(points.xyz[rows[thing]], ground, category), rows[thing], fit)
+            best = Lifted(centre_of(points[rows[thing]], ground, category), rows[thing], fit)
         hidden |= covered
     return best
 

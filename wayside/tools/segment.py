@@ -70,7 +70,7 @@ class _Scene:
         cells, cell = voxelise(points.xyz[:, :2], 1.0)
         self._cell_tree, self._cell_rows = KDTree(cells), groups(cell)
         near = KDTree(centres[:, :2]).query(cells)[0] < CONTEXT_M
-        self.shapes = propose_among(Standing(points.xyz, ground, near[cell]), schema)
+        self.shapes = propose_among(Standing(points, ground, near[cell]), schema)
         self.occluders = Occluders(points[np.flatnonzero(self.over_m > FLOOR_M)])
 
     def claim(self, asset: Asset, centre: Floats, category: Category) -> tuple[Ints, Floats]:

@@ -27,10 +27,15 @@ class OrientedBox:
         return (xyz - self.centre) @ self.axes.T
 
 
+def frame_about(up: Floats) -> Floats:
+    """Three axes as rows, the last of them `up`."""
+    across = np.array([up[2], 0, -up[0]]) / np.hypot(up[0], up[2])
+    return np.array([across, np.cross(up, across), up])
+
+
 def fit_box(xyz: Floats, trim: float = 0.01, up: Floats = UP) -> OrientedBox:
     """`trim` is the share of stray points left outside each face."""
-    level = np.array([up[2], 0, -up[0]]) / np.hypot(up[0], up[2])
-    level = np.array([level, np.cross(up, level)])
+    level = frame_about(up)[:2]
     plan = (xyz - xyz.mean(axis=0)) @ level.T
     (xx, xy), (_, yy) = plan.T @ plan
     turn = np.arctan2(2 * xy, xx - yy) / 2

@@ -33,8 +33,8 @@ def off_arm(xyz: Floats, part: Ints) -> list[Ints]:
 def either_side(xyz: Floats, part: Ints, pole: Pole) -> list[Ints]:
     """A low, wide body with the shaft through its middle is two heads, unless it is flat."""
     box = fit_box(xyz[part])
-    width_m, _, height_m = box.size_m
-    if width_m < max(0.8, 1.3 * height_m) or thickness_m(xyz[part]) < 1.3 * PLATE_NOISE_M:
+    width_m, depth_m, height_m = box.size_m
+    if width_m < max(0.8, 1.3 * height_m) or depth_m < 0.2 or thickness_m(xyz[part]) < 1.3 * PLATE_NOISE_M:
         return [part]
     left = (xyz[part] - pole.at(box.centre[2])) @ box.axes[0] < 0
     return [part[left], part[~left]] if 0.2 < left.mean() < 0.8 else [part]
@@ -56,8 +56,9 @@ def unstack(xyz: Floats, part: Ints, scanned_z: Floats) -> list[Ints]:
     z = xyz[part, 2]
     if len(part) < BAND_VOXELS or np.ptp(z) < 2 * SMALLEST_M:
         return [part]
-    blur_m = thickness_m(xyz[part])
-    cut_z = _gap(np.sort(z), scanned_z, blur_m) or _waist(xyz[part], blur_m)
+    offset_m = fit_plane(xyz[part])[1]
+    blur_m = spread(offset_m)
+    cut_z = _gap(np.sort(z[np.abs(offset_m) <= 3 * blur_m + 1e-6]), scanned_z, blur_m) or _waist(xyz[part], blur_m)
     if cut_z is None:
         return [part]
     return unstack(xyz, part[z < cut_z], scanned_z) + unstack(xyz, part[z >= cut_z], scanned_z)
@@ -68,9 +69,10 @@ def _gap(z: Floats, scanned_z: Floats, blur_m: float) -> float | None:
     gaps_m = np.diff(z)
     inner = (z[:-1] - z[0] > 0.6 * SMALLEST_M) & (z[-1] - z[1:] > 0.6 * SMALLEST_M)
     met = np.searchsorted(scanned_z, z[1:] - 0.012) - np.searchsorted(scanned_z, z[:-1] + 0.012)
-    inner &= (met >= 1 + gaps_m // 0.05) | (blur_m < PLATE_NOISE_M / 2) & (np.sort(gaps_m)[-4] < 0.02)
+    finely_scanned = blur_m < PLATE_NOISE_M / 2 and np.sort(gaps_m)[-4] < 0.035
+    inner &= (met >= 1 + gaps_m // 0.05) | finely_scanned
     widest = int(np.argmax(gaps_m * inner))
-    if inner[widest] and gaps_m[widest] > max(0.045, 5 * blur_m, 1.8 * np.sort(gaps_m)[-4]):
+    if inner[widest] and gaps_m[widest] > max(0.04, 4 * blur_m, 1.6 * np.sort(gaps_m)[-4]):
         return float(z[widest] + gaps_m[widest] / 2)
     return None
 
@@ -96,7 +98,7 @@ def _waist(xyz: Floats, blur_m: float) -> float | None:
         below, above = edges[max(band - 2, 0) : band], edges[band : band + 2]
         # A step shows in both bands on each side, which the slant of a triangle or a diamond does not.
         step_m = np.abs(below[:, None] - above[None]).sum(axis=-1).min()
-        slant_m = min(np.abs(np.diff(side, axis=0)).sum() for side in (below, above))
+        slant_m = max(np.abs(np.diff(side, axis=0)).sum() for side in (below, above))
         step = (step_m - slant_m) / max(0.3 * width_m[band - 1 : band + 1].max(), 1.3 * least_m)
         shoulders_m = min(width_m[:band].max(), width_m[band:].max())
         waist = (shoulders_m - width_m[band - 1 : band + 1].min()) / max(0.25 * shoulders_m, least_m)

@@ -11,30 +11,66 @@ from wayside.tools.propose.cuts import ARM_THICKNESS_M, TALLEST_HEAD_M, either_s
 from wayside.tools.propose.records import Pole
 from wayside.tools.propose.standing import Standing
 from wayside.tools.propose.structures import Structure
-from wayside.tools.shapes import PLATE_NOISE_M, fit_box, fit_plane, is_plate, spread
+from wayside.tools.shapes import PLATE_NOISE_M, UP, fit_box, fit_plane, frame_about, is_plate, spread
 from wayside.tools.voxels import groups, joined
 
 LOWEST_LAMP_M = 3.0
+TALLEST_MAST_M = 6.5  # a pole that goes higher than signals and signs need is there to light the road
 LEAST_VOXELS = 5
 
 
 def take_apart(standing: Standing, structure: Structure) -> tuple[Pole, Ints, list[Ints]]:
     """The pole with its arm and lamp noted, the voxels that are its own, and those of each mounted thing."""
-    pole, shaft, load = structure.pole, structure.shaft, structure.load
-    xyz = standing.xyz
-    body = _is_body(xyz[load])
-    scanned_z = np.sort(xyz[np.union1d(shaft, load), 2])
-    parts = _rejoin_plates(xyz, [part for part in _patches(xyz, load[body], scanned_z) if len(part) >= 3], pole)
+    pole, voxels = structure.pole, np.union1d(structure.shaft, structure.load)
+    # What is mounted leans with its pole, so the work is done with the pole stood upright.
+    xyz = (standing.xyz[voxels] - pole.foot) @ frame_about(pole.axis).T
+    upright = replace(pole, foot=np.zeros(3), top=UP * np.linalg.norm(pole.top - pole.foot))
+    on_shaft = np.isin(voxels, structure.shaft)
+    parts = _mounted_things(xyz, np.flatnonzero(on_shaft), np.flatnonzero(~on_shaft), upright)
+    own = np.setdiff1d(np.arange(len(voxels)), np.concatenate([voxels[:0], *parts]))
+    arm_m, lamp_m = _arms(upright, xyz[own], [xyz[part] for part in parts])
+    # An arm that sweeps up is part of the asset's height.
+    top = pole.foot + pole.axis * max(upright.height_m, lamp_m)
+    return replace(pole, top=top, arm_m=arm_m, has_lamp=lamp_m > 0), voxels[own], [voxels[part] for part in parts]
+
+
+def _mounted_things(xyz: Floats, shaft: Ints, load: Ints, pole: Pole) -> list[Ints]:
+    scanned_z = np.sort(xyz[:, 2])
+    bodies = _patches(xyz, load[_is_body(xyz[load])], scanned_z)
+    parts = _rejoin_plates(xyz, [part for part in bodies if len(part) >= 3], pole)
     parts = [piece for part in parts for piece in off_arm(xyz, part)]
     parts = [piece for part in parts for piece in off_plates(xyz, part)]
     parts = [piece for part in parts for piece in unstack(xyz, part, scanned_z)]
     parts = [piece for part in parts for piece in either_side(xyz, part, pole) if len(piece) >= LEAST_VOXELS]
     parts = [part for part in parts if not _is_fitting(xyz[part], pole)]
     slender = np.setdiff1d(load, np.concatenate([load[:0], *parts]))
+    for place, part in enumerate(parts):
+        parts[place] = np.union1d(part, _fringe(xyz, part, slender))
+        slender = np.setdiff1d(slender, parts[place])
     parts += [part for part in _patches(xyz, slender, scanned_z) if _is_small_housing(xyz[part], pole)]
-    parts = [np.union1d(part, _within(xyz, part, shaft, pole)) for part in parts]
-    own = np.setdiff1d(np.union1d(shaft, load), np.concatenate([load[:0], *parts]))
-    return _with_arms(pole, xyz[np.intersect1d(own, load)]), own, parts
+    parts = _join_small(xyz, parts)
+    return [np.union1d(part, _within(xyz, part, shaft, pole)) for part in parts]
+
+
+def _join_small(xyz: Floats, parts: list[Ints]) -> list[Ints]:
+    """A camera or a small head is often scanned as two separate faces."""
+    pairs = []
+    for first, second in combinations(range(len(parts)), 2):
+        both = xyz[np.concatenate([parts[first], parts[second]])]
+        if np.ptp(both, axis=0).max() < 0.65 and not is_plate(both):
+            pairs.append((first, second))
+    return _merged(parts, pairs)
+
+
+def _merged(parts: list[Ints], pairs: list[tuple[int, int]]) -> list[Ints]:
+    label = joined(np.array(pairs, int).reshape(-1, 2), len(parts))
+    return [np.concatenate([parts[place] for place in places]) for places in groups(label)]
+
+
+def _fringe(xyz: Floats, part: Ints, slender: Ints) -> Ints:
+    """Corners and visors are as thin as arms, but lie close against their body."""
+    gap_m = KDTree(xyz[part]).query(xyz[slender])[0]
+    return slender[gap_m < (0.2 if fit_box(xyz[part]).size_m[2] < 0.4 or is_plate(xyz[part]) else 0.1)]
 
 
 def _is_body(xyz: Floats) -> Mask:
@@ -78,8 +114,7 @@ def _rejoin_plates(xyz: Floats, parts: list[Ints], pole: Pole) -> list[Ints]:
         coplanar = max(spread(offset_m[: len(one)]), spread(offset_m[len(one) :])) < 2 * PLATE_NOISE_M
         if coplanar or fit_box(both).size_m[0] < 0.55:
             pairs.append((first, second))
-    label = joined(np.array(pairs, int).reshape(-1, 2), len(parts))
-    return [np.concatenate([parts[place] for place in places]) for places in groups(label)]
+    return _merged(parts, pairs)
 
 
 def _borders_shaft(xyz: Floats, pole: Pole) -> bool:
@@ -102,7 +137,7 @@ def _is_fitting(xyz: Floats, pole: Pole) -> bool:
         if np.ptp(np.quantile(residual_m, (0.05, 0.95))) < 0.7 * ARM_THICKNESS_M < 0.6 * box.size_m[2]:
             return True
     at_top = xyz[:, 2].max() > pole.top[2] - 0.5 and box.centre[2] > pole.top[2] - 1
-    return bool(at_top and pole.height_m > 6.5 and box.size_m[2] < 0.7 and not is_plate(xyz))
+    return bool(at_top and pole.height_m > TALLEST_MAST_M and box.size_m[2] < 0.7 and not is_plate(xyz))
 
 
 def _is_small_housing(xyz: Floats, pole: Pole) -> bool:
@@ -126,13 +161,22 @@ def _within(xyz: Floats, part: Ints, shaft: Ints, pole: Pole) -> Ints:
     return shaft[inside[:, 2]] if on_top else shaft[:0]
 
 
-def _with_arms(pole: Pole, xyz: Floats) -> Pole:
-    distance_m = pole.distance_m(xyz)
+def _arms(pole: Pole, own: Floats, mounted: list[Floats]) -> tuple[float, float]:
+    """The reach of the longest arm and the height of the lamp, each 0 if there is none."""
+    distance_m = pole.distance_m(own)
     out = distance_m > pole.radius_m + 0.35
-    if out.sum() < 3:
-        return pole
-    high = out & (xyz[:, 2] > pole.top[2] - 0.8)
-    has_lamp = bool(high.sum() >= (1 if pole.height_m > 6.5 else 3) and pole.height_m > LOWEST_LAMP_M)
-    # An arm that sweeps up is part of the asset's height.
-    top = pole.at(max(pole.top[2], xyz[high, 2].max())) if has_lamp else pole.top
-    return replace(pole, top=top, arm_m=float(distance_m.max()), has_lamp=has_lamp)
+    arm_m = float(distance_m.max()) if out.sum() >= 3 else 0.0
+    high = out & (own[:, 2] > pole.height_m - 0.8)
+    if pole.height_m > TALLEST_MAST_M:
+        return arm_m, float(own[high, 2].max(initial=0)) if arm_m else 0.0
+    on_top = [fit_box(xyz) for xyz in mounted if xyz[:, 2].max() > pole.height_m - 0.6]
+    if pole.height_m < LOWEST_LAMP_M:
+        return arm_m, 0.0
+    if not on_top or (arm_m > 2 and max(box.size_m[2] for box in on_top) < 0.6):
+        return arm_m, float(own[high, 2].max()) if high.sum() >= 3 else 0.0
+    # The arm of a lower pole is there for what it carries. A lantern sits squarely on top, as deep as it is wide.
+    width_m, depth_m, height_m = on_top[0].size_m
+    is_lantern = (
+        pole.distance_m(on_top[0].centre) < 0.12 and depth_m > 0.6 * width_m > 0.4 * height_m and depth_m > 0.25
+    )
+    return arm_m, float(on_top[0].centre[2] + height_m / 2) if is_lantern else 0.0

@@ -13,7 +13,7 @@ from wayside.tools.ground import Ground
 from wayside.tools.propose import scores
 from wayside.tools.propose.cuts import unstack
 from wayside.tools.propose.parts import take_apart
-from wayside.tools.propose.records import Pole, Proposal
+from wayside.tools.propose.records import CROWNED, Pole, Proposal
 from wayside.tools.propose.standing import Standing
 from wayside.tools.propose.stems import find_stems
 from wayside.tools.propose.structures import Structure, find_structures
@@ -32,7 +32,7 @@ def propose(points: Points, ground: Ground, survey: Survey, schema: Schema) -> l
     cells, cell = voxelise(points.xyz[:, :2], 1.0)
     # The margin keeps the crown of a tree at the limit, without which its trunk would pass for a pole.
     near_route = survey.plan_tree.query(cells)[0] < REACH_M + 4
-    found = propose_among(Standing(points.xyz, ground, near_route[cell]), schema)
+    found = propose_among(Standing(points, ground, near_route[cell]), schema)
     return [proposal for proposal in found if proposal.confidence >= LEAST_SCORE and _is_roadside(proposal, survey)]
 
 
@@ -63,14 +63,14 @@ def _on_pole(standing: Standing, structure: Structure, schema: Schema) -> Iterat
     highest_z = -np.inf
     for part in parts:
         # On what may be a tree, only a clean plate is told from a bough.
-        doubtful = pole.crown >= 0.5 and not (len(part) >= 25 and is_plate(standing.xyz[part]))
+        doubtful = pole.crown >= CROWNED and not (len(part) >= 25 and is_plate(standing.xyz[part]))
         yield (mounted := _mounted(standing, part, pole, schema, 0.15 if doubtful else 1))
         if mounted.confidence >= LEAST_SCORE:
             highest_z = max(highest_z, standing.xyz[part, 2].max())
     head_z = pole.top[2] - np.clip(0.25 * pole.height_m, 0.5, 1.0)
     bare_top = highest_z < head_z + 0.3
     head = own[standing.xyz[own, 2] > head_z]
-    if bare_top and pole.crown < 0.5 and not pole.has_lamp and pole.height_m < 6 and len(head) >= 8:
+    if bare_top and pole.crown < CROWNED and not pole.has_lamp and pole.height_m < 6 and len(head) >= 8:
         # Nobody puts up a post for nothing: a narrow plate or head is lost in the noise of the shaft.
         yield _mounted(standing, head, pole, schema, 0.45)
 
@@ -79,7 +79,14 @@ def _mounted(standing: Standing, part: Ints, pole: Pole | None, schema: Schema, 
     xyz = standing.xyz[part]
     box = fit_box(xyz)
     over_m = float(standing.ground.over(box.centre))
-    fit = scores.shape_scores(schema, "mounted", box.size_m, over_m, scores.mounted_outlines(xyz), belief * _seen(part))
+    fit = scores.shape_scores(
+        schema,
+        "mounted",
+        box.size_m,
+        over_m,
+        scores.mounted_outlines(xyz, standing.is_dull(part)),
+        belief * _seen(part),
+    )
     facing_deg = box.facing_deg if is_plate(xyz) else None
     return Proposal(box.centre, box.size_m, "mounted", facing_deg, standing.rows(part), pole, fit)
 

@@ -8,6 +8,7 @@ import numpy as np
 from wayside.core.arrays import Floats, Ints
 
 Form = Literal["pole", "mounted", "upright"]
+CROWNED = 0.5  # with foliage on this share of its sides, a stem may be a tree
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import numpy as np
 
 from wayside.core.arrays import Floats
 from wayside.knowledge_base.schema import Schema
-from wayside.tools.propose.records import Form, Pole
+from wayside.tools.propose.records import CROWNED, Form, Pole
 from wayside.tools.shapes import fit_box, fit_plane, fits, spread
 
 OUTLINE_UNKNOWN = 0.4  # a category added to the schema is judged by size alone, which is never enough to assert it
@@ -28,24 +28,32 @@ def shape_scores(
 def pole_outlines(pole: Pole) -> dict[str, float]:
     """A bare pole as tall as a lamp column may have lost its lamp to foliage or to the scanner's field of view."""
     tall = fits(pole.height_m, 6.5, 20)
-    if pole.crown >= 0.5:
-        return {"street_light": 0.45 * tall * fits(pole.radius_m, 0, 0.18)}
-    return {"street_light": max(0.6 + 0.35 * tall if pole.has_lamp else 0, 0.55 * tall, 0.15)}
+    score = max(0.6 + 0.35 * tall if pole.has_lamp else 0, (0.55 if pole.has_arm else 0.4) * tall, 0.15)
+    if pole.crown >= CROWNED:
+        score = max(score * fits(pole.crown, 0, CROWNED, 0.4), 0.4) * tall * fits(pole.radius_m, 0, 0.18)
+    return {"street_light": score}
 
 
-def mounted_outlines(xyz: Floats) -> dict[str, float]:
+def mounted_outlines(xyz: Floats, dull: bool) -> dict[str, float]:
+    """A large plate that is `dull`, in a cloud with intensity, is a hoarding and not sheeting."""
     width_m, depth_m, height_m = fit_box(xyz).size_m
     normal, offset_m = fit_plane(xyz)
     flat = (
         fits(spread(offset_m), 0, 0.02, 0.15)
         * fits(abs(normal[2]), 0, 0.5)
-        * fits(depth_m, 0, 0.15 + 0.1 * width_m, 0.5)
+        * fits(depth_m, 0, 0.08 + 0.15 * max(width_m, height_m), 0.4)
     )
     tall = fits(height_m / max(width_m, 0.01), 1.7, 6)
     return {
-        "traffic_sign": (0.3 + 0.65 * flat) * fits(height_m / max(width_m, 0.01), 0.12, 2.0, 0.4),
-        "signal_light": (0.9 - 0.7 * flat) * max(tall, 0.7) * fits(height_m, 0.35, 1.7) * fits(width_m, 0.2, 1.2),
-        "surveillance_camera": (0.8 - 0.6 * flat) * fits(height_m, 0.1, 0.35) * fits(width_m, 0.15, 0.8),
+        "traffic_sign": (0.3 + 0.65 * flat)
+        * (0.4 if dull and width_m > 1.5 else 1)
+        * fits(height_m / max(width_m, 0.01), 0.12, 2.0, 0.4),
+        "signal_light": (0.9 - 0.7 * flat)
+        * max(tall, 0.7)
+        * fits(height_m, 0.5, 1.7)
+        * fits(width_m, 0.2, min(1.2, 1.2 * height_m))
+        * fits(depth_m, 0.18, 1),
+        "surveillance_camera": (0.8 - 0.6 * flat) * fits(height_m, 0.1, 0.45) * fits(width_m, 0.15, 0.8),
     }
 
 

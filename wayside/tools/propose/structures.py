@@ -9,13 +9,15 @@ from wayside.core.arrays import Floats, Ints, Mask
 from wayside.tools.propose.records import Pole
 from wayside.tools.propose.standing import Standing
 from wayside.tools.propose.stems import SLICE_M, shaft_voxels, unbroken_top
-from wayside.tools.shapes import fit_box
+from wayside.tools.shapes import fit_box, is_plate
 from wayside.tools.voxels import cell_of, groups, voxelise
 
 LINK_M = 0.3
 PLAN_CELL_M = 0.25
 GROUNDED_M = 0.45
 LONGEST_ARM_M = 16.0
+TALLEST_PLATE_M = 4.5
+WIDEST_SPAN_M = 5.0  # between the posts of one plate
 CROWN_SECTORS = 12
 
 
@@ -48,7 +50,25 @@ def find_structures(standing: Standing, stems: list[Pole]) -> tuple[list[Structu
         carried = [pieces[place] for place in np.flatnonzero(owner == number)]
         load = np.concatenate([*carried, _plates_in_bulk(standing, pole, bulk)])
         structures.append(Structure(pole, shaft, load))
+    _join_posts(standing, structures)
     return structures, [pieces[place] for place in np.flatnonzero(owner == -1)], bulk
+
+
+def _join_posts(standing: Standing, structures: list[Structure]) -> None:
+    """A wide plate on two posts was cut at both. All of it goes to the one that has its middle."""
+    feet = np.array([structure.pole.foot for structure in structures]).reshape(-1, 3)
+    for pair in sorted(KDTree(feet).query_pairs(WIDEST_SPAN_M)):
+        for first, second in (pair, pair[::-1]):
+            holder, other = structures[first], structures[second]
+            xyz = standing.xyz[holder.load]
+            met_z = xyz[other.pole.distance_m(xyz) < other.pole.radius_m + 0.1, 2]
+            if len(met_z) < 8 or abs(met_z.max() - other.pole.top[2]) > 0.5 or not is_plate(xyz):
+                continue
+            behind = standing.xyz[other.shaft, 2] >= met_z.min()
+            load = np.unique(np.concatenate([holder.load, other.load, other.shaft[behind]]))
+            structures[first] = replace(holder, load=load)
+            bare = replace(other.pole, top=other.pole.at(other.pole.foot[2] + SLICE_M))
+            structures[second] = Structure(bare, other.shaft[~behind], load[:0])
 
 
 def _is_bulky(standing: Standing, piece: Ints) -> bool:
@@ -61,6 +81,9 @@ def _is_bulky(standing: Standing, piece: Ints) -> bool:
         return length_m > 1.5
     if length_m < 1.2:
         return False
+    wide = [np.hypot(*np.ptp(xyz[rows, :2], axis=0)) > 1.2 for rows in groups(cell_of(xyz[:, 2], SLICE_M))]
+    if sum(wide) * SLICE_M > TALLEST_PLATE_M:  # a wall whose foot is hidden
+        return True
     cells = voxelise(xyz[:, :2], PLAN_CELL_M)[0]
     # A line of heads and arms has at most three cells abreast; a cell amid a crown has neighbours all round.
     amid = KDTree(cells).query_ball_point(cells, 3 * PLAN_CELL_M, return_length=True) >= 22
@@ -146,7 +169,8 @@ def _plates_in_bulk(standing: Standing, pole: Pole, bulk: Mask) -> Ints:
     for rows in groups(standing.clusters(flat, 0.14)):
         if len(rows) >= 15:
             box = fit_box(standing.xyz[flat[rows]])
-            touches = pole.distance_m(standing.xyz[flat[rows]]).min() < pole.radius_m + 0.1
-            if touches and box.size_m[1] < 0.12 and box.size_m[2] > 0.25:
+            out_m = pole.distance_m(standing.xyz[flat[rows]]) - pole.radius_m
+            # A wall goes on past the limit of the search.
+            if out_m.min() < 0.1 and out_m.max() < 0.62 and box.size_m[1] < 0.12 and box.size_m[2] > 0.25:
                 found.append(near[(np.abs(box.local(xyz)) <= box.size_m / 2 + 0.03).all(axis=1)])
     return np.unique(np.concatenate(found))
