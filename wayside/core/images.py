@@ -1,5 +1,7 @@
 """Reading images and cutting crops."""
 
+import base64
+import io
 from pathlib import Path
 
 import numpy as np
@@ -35,3 +37,14 @@ def crop(image: Pixels, xyxy: Box | Floats, context: float = CROP_CONTEXT, *, wr
         return rows[:, np.arange(left, max(int(np.ceil(x2 + side)), left + 1)) % width]
     left = int(np.clip(x1 - side, 0, width - 1))
     return rows[:, left : int(np.clip(np.ceil(x2 + side), left + 1, width))].copy()
+
+
+def encoded(picture: Image.Image, file_format: str) -> bytes:
+    """The bytes of a JPEG or PNG file."""
+    file = io.BytesIO()
+    picture.save(file, file_format, quality=85, compress_level=1)
+    return file.getvalue()
+
+
+def data_url(picture: Image.Image, file_format: str) -> str:
+    return f"data:image/{file_format.lower()};base64,{base64.b64encode(encoded(picture, file_format)).decode()}"

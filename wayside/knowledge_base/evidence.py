@@ -15,7 +15,9 @@ from wayside.knowledge_base.index import Features
 from wayside.knowledge_base.schema import Attribute, in_words, load_schema
 from wayside.prompts import render
 
-SHARPNESS = 110.0  # from cosine to logit, about SigLIP's own
+# From cosine to logit. Phrases made from the values' names differ by a word, and lie closer than written ones.
+WRITTEN_SHARPNESS = 110.0
+NAMED_SHARPNESS = 180.0
 SUBTLE_SAY = 0.9  # the most log-odds that phrases give a subtle attribute: a guess, but never an answer
 DEFECT_PRIOR = -0.45
 MOST_EXEMPLARS = 2000  # in one head, whose fit grows with the cube
@@ -28,6 +30,16 @@ class Neighbour:
     exemplar: Exemplar
     value: str
     similarity: float
+
+
+def in_turns(exemplars: Sequence[Exemplar], labels: Ints) -> Ints:
+    """The rows with the values taking turns, so that cutting the list short costs only the common ones."""
+    order = np.argsort([exemplar.id for exemplar in exemplars])  # digests, so a fair shuffle
+    turn = np.zeros(len(order), int)
+    for label in set(labels):
+        own = labels[order] == label
+        turn[own] = np.arange(own.sum())
+    return order[np.argsort(turn, kind="stable")]
 
 
 class Evidence:
@@ -89,13 +101,7 @@ class Evidence:
 
     @cached_property
     def _fitted_rows(self) -> Ints:
-        """Past the limit, the values take turns, so that only the common ones lose exemplars."""
-        order = np.argsort([exemplar.id for exemplar in self.exemplars])  # digests, so a fair shuffle
-        turn = np.zeros(len(order), int)
-        for label in set(self.labels):
-            own = self.labels[order] == label
-            turn[own] = np.arange(own.sum())
-        return order[np.argsort(turn, kind="stable")[:MOST_EXEMPLARS]]
+        return in_turns(self.exemplars, self.labels)[:MOST_EXEMPLARS]
 
     @cached_property
     def _usual_similarity(self) -> float:
@@ -105,7 +111,8 @@ class Evidence:
         return float(np.quantile(np.where(others, embeddings @ embeddings.T, 0).max(axis=1), 0.05))
 
     def _zero_shot(self, features: Features) -> Floats:
-        return SHARPNESS * features.embeddings @ self._phrase_vectors.T
+        written = len(self.attribute.phrases) == len(self.attribute.values)
+        return (WRITTEN_SHARPNESS if written else NAMED_SHARPNESS) * features.embeddings @ self._phrase_vectors.T
 
 
 class Knowledge:

@@ -111,7 +111,7 @@ class ExemplarStore:
         for item, image in zip(items, track(read_crops(items), "Reading", len(items)), strict=True):
             name = exemplar_id(item.category, image)
             described = {"category": item.category, "labels": item.labels, "source": item.source}
-            offered.append(Exemplar(id=name, group=item.group or name, synthetic=item.synthetic, **described))
+            offered.append(Exemplar(id=name, group=item.group, synthetic=item.synthetic, **described))
             if not (path := self.image_path(offered[-1])).exists():
                 with replacing(path) as draft:
                     Image.fromarray(image).save(draft, compress_level=1)
@@ -121,8 +121,11 @@ class ExemplarStore:
             before = {exemplar.id: exemplar for exemplar in self.read()}
             after = dict(before)
             for exemplar in offered:
-                earlier = after[exemplar.id].labels if exemplar.id in after else {}
-                exemplar.labels = earlier | spelled(categories[exemplar.category], exemplar.labels)
+                if exemplar.synthetic and not after.get(exemplar.id, exemplar).synthetic:
+                    continue  # an effect that changed no pixel must not relabel its source
+                earlier = after.get(exemplar.id, Exemplar.model_construct(labels={}, group=exemplar.id))
+                exemplar.labels = earlier.labels | spelled(categories[exemplar.category], exemplar.labels)
+                exemplar.group = exemplar.group or earlier.group
                 after[exemplar.id] = exemplar
             if after != before:
                 self._write(after.values())

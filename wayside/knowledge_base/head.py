@@ -16,9 +16,9 @@ from wayside.knowledge_base.index import Features
 TEXTURE_SHARES = (0.0, 0.5, 1.0)  # of the kernel; the rest is the embedding's
 RIDGES = (0.2, 0.7)
 # The weights of the ridge's scores and of the zero-shot logits, where too few exemplars say otherwise.
-USUAL_WEIGHTS = np.array([3.0, 0.4])
-WEIGHT_SIGMAS = np.array([3.0, 0.2])
-MOST_EVIDENCE = 30  # exemplars of one group are alike, so small leads in held-out loss should not decide everything
+USUAL_WEIGHTS = np.array([3.0, 0.25])
+WEIGHT_SIGMAS = np.array([3.0, 0.15])
+MOST_EVIDENCE = 100  # exemplars of one group are alike, so small leads in held-out loss should not decide everything
 
 
 class Head:
@@ -31,26 +31,31 @@ class Head:
         counts = np.bincount(labels, minlength=zero_shot.shape[1])
         # Every value weighs the same in all, so that a rare defect is heard.
         weights = len(labels) / np.count_nonzero(counts) / counts[labels]
+        # Phrases favour some values whatever the picture.
+        self._phrase_bias = np.average(zero_shot, axis=0, weights=weights)
+        zero_shot = zero_shot - self._phrase_bias
         targets = np.eye(len(counts))[labels]
         kernels = self._kernels(self._exemplars)
-        shares, duals, held_out, losses = [], [], [], []
+        shares, duals, leanings, held_out, losses = [], [], [], [], []
         for share, ridge in product(TEXTURE_SHARES, RIDGES):
             inverse = np.linalg.inv(1 + (1 - share) * kernels[0] + share * kernels[1] + np.diag(ridge / weights))
             shares.append(share)
             duals.append(inverse @ targets)
-            held_out.append(_without_own_group(inverse, duals[-1], targets, groups))
+            scores = _without_own_group(inverse, duals[-1], targets, groups)
+            # Even so, a rare value is fitted more tightly, and scores too low on pictures that are new.
+            leanings.append(np.average(scores, axis=0, weights=weights))
+            held_out.append(scores - leanings[-1])
             losses.append(_calibrate(held_out[-1], zero_shot, labels, groups, weights)[1])
         trust = softmax(-np.array(losses) * min(len(labels), MOST_EVIDENCE))
         self._duals = [np.tensordot(trust * part, duals, 1) for part in (1 - np.array(shares), np.array(shares))]
-        self._bias = np.tensordot(trust, duals, 1).sum(0)
+        self._bias = np.tensordot(trust, duals, 1).sum(0) - trust @ leanings
         scores = np.tensordot(trust, held_out, 1)
         self._weights = _calibrate(scores, zero_shot, labels, groups, weights)[0]
-        self.held_out_logits = self._weights[0] * scores + self._weights[1] * zero_shot
 
     def logits(self, features: Features, zero_shot: Floats) -> Floats:
         kernels = self._kernels(self._standardised(features))
         scores = self._bias + kernels[0] @ self._duals[0] + kernels[1] @ self._duals[1]
-        return self._weights[0] * scores + self._weights[1] * zero_shot
+        return self._weights[0] * scores + self._weights[1] * (zero_shot - self._phrase_bias)
 
     def _standardised(self, features: Features) -> Features:
         parts = features.embeddings - self._mean.embeddings, (features.textures - self._mean.textures) / self._spread

@@ -18,11 +18,14 @@ from wayside.knowledge_base.schema import (
     load_schema,
     parse_schema,
     schema_path,
+    spelling_key,
     split_value,
 )
 
 Vocabulary = Mapping[str, Mapping[str, Iterable[str]]]  # the values of each attribute of each category
 DefectMap = Mapping[tuple[str, str], str]  # the standard defect for an attribute and a value
+
+GRADES = {"excellent", "good", "fair", "poor", "bad"}  # a matter of judgement, which only exemplars can convey
 
 
 def locked(kb: Path) -> AbstractContextManager[object]:
@@ -46,6 +49,8 @@ def extend_schema(kb: Path, vocabulary: Vocabulary, defects: DefectMap | None = 
                 entry = tables.setdefault(attribute, {"values": []})
                 new = _new_values(category.attributes.get(attribute), written, f"{name} {attribute}")
                 entry["values"].extend(new)
+                if attribute not in category.attributes and GRADES.intersection(map(spelling_key, new)):
+                    entry["subtle"] = True
                 added += [f"{name} {attribute} takes {', '.join(new)}"] if new else []
                 for value in entry["values"]:
                     unmapped.pop((attribute, value), None)

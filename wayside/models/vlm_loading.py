@@ -1,11 +1,16 @@
 """Choosing the VLM back end that the settings ask for."""
 
+import hashlib
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from wayside.core.errors import WaysideError
 from wayside.core.settings import Settings
 from wayside.models.vlm import Vlm
+
+if TYPE_CHECKING:
+    from wayside.models.vlm_local import LocalVlm
 
 
 @cache
@@ -18,6 +23,15 @@ def load_vlm(settings: Settings) -> Vlm:
     from wayside.models.vlm_local import LocalVlm
 
     return LocalVlm(settings.model("vlm"), adapter_folder(settings))
+
+
+def caching_vlm(settings: Settings) -> "LocalVlm":
+    """A new in-process VLM that keeps its image encodings in the knowledge base, for jobs that see an image again."""
+    from wayside.models.vlm_local import LocalVlm
+
+    name = settings.model("vlm")
+    folder = settings.kb and settings.kb / "cache" / f"vlm-{hashlib.sha256(name.encode()).hexdigest()[:16]}"
+    return LocalVlm(name, adapter_folder(settings), folder)
 
 
 def adapter_folder(settings: Settings) -> str | None:

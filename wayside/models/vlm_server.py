@@ -1,7 +1,5 @@
 """A VLM served by vLLM, over its OpenAI-compatible HTTP interface."""
 
-import base64
-import io
 import json
 import os
 from collections.abc import Iterator, Sequence
@@ -17,6 +15,7 @@ from scipy.special import softmax
 
 from wayside.core.arrays import Floats, Pixels
 from wayside.core.errors import WaysideError
+from wayside.core.images import data_url
 from wayside.models.vlm import Enquiry, Message, Question, Vlm, Written, conversation, fitted
 from wayside.models.vlm_options import Fork, forks_of
 
@@ -181,12 +180,7 @@ def _continuation(messages: list[Message]) -> dict[str, bool]:
 
 
 def _image_part(image: Pixels) -> Message:
-    png = io.BytesIO()
-    fitted(image).save(png, "PNG", compress_level=1)
-    return {
-        "type": "image_url",
-        "image_url": {"url": f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"},
-    }
+    return {"type": "image_url", "image_url": {"url": data_url(fitted(image), "PNG")}}
 
 
 def _least_likely_inside(text: str, tokens: Sequence[Any]) -> float:

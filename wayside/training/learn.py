@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import get_args
 
 from wayside.core.errors import WaysideError
 from wayside.core.settings import Settings
 from wayside.knowledge_base.exemplars import ExemplarStore, vocabulary_of
 from wayside.knowledge_base.labels import read_labels
-from wayside.knowledge_base.schema import load_schema
+from wayside.knowledge_base.schema import Defect, load_schema
 from wayside.knowledge_base.teaching import DefectMap, extend_schema
 
 
@@ -41,13 +42,19 @@ def learn(
     return Learned(summary, added.schema_changes)
 
 
+def parse_label(written: str) -> tuple[str, str]:
+    attribute, _, value = map(str.strip, written.partition(":"))
+    if not (attribute and value):
+        raise WaysideError(f"{written}: write a label as ATTRIBUTE:VALUE, such as wear:weathered.")
+    return attribute, value
+
+
 def parse_defects(written: list[str]) -> DefectMap:
-    """From entries such as "lid:open=open"."""
+    """From entries such as "wear:weathered=faded"."""
     defects = {}
     for entry in written:
         label, _, defect = entry.rpartition("=")
-        attribute, _, value = label.partition(":")
-        if not (attribute and value and defect):
-            raise WaysideError(f"--defect {entry}: write it as ATTRIBUTE:VALUE=DEFECT, such as wear:weathered=faded.")
-        defects[attribute.strip(), value.strip()] = defect.strip()
+        if defect not in get_args(Defect):
+            raise WaysideError(f"--defect {entry}: write ATTRIBUTE:VALUE= and one of {', '.join(get_args(Defect))}.")
+        defects[parse_label(label)] = defect
     return defects
