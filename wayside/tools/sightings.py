@@ -26,6 +26,7 @@ class Noise:
 
     position_m: float
     angle_deg: float
+    drift_m: float  # the error that neighbouring poses share, which no number of rays averages away
     edge_px: float = 1.5  # of a box's edge, whatever the box's size
     box_share: float = 0.05  # of a box's centre, as a share of its size
     camera_height_m: float = 2.0
@@ -159,7 +160,8 @@ def scene_of(survey: Survey, detections: Detections, schema: Schema, appearance:
     half_field[sideways] = half_field[sideways, ::-1]
     views = views_along(survey.positions, survey.world_from_camera[:, :, 2], half_field, survey.station)
     boxes = _sight(survey, detections, kind, kinds.form[kind] == "flat", sideways[detections.frame])
-    return Scene(views, boxes, kinds, Noise(survey.position_sigma_m, survey.angle_sigma_deg), appearance)
+    noise = Noise(survey.position_sigma_m, survey.angle_sigma_deg, drift_m=survey.position_sigma_m)
+    return Scene(views, boxes, kinds, noise, appearance)
 
 
 def views_along(position: Floats, forward: Floats, half_field: Floats, station: Ints) -> Views:

@@ -70,7 +70,7 @@ def locate(scene: Scene, label: Ints) -> Estimates:
 
 
 def describe(scene: Scene, label: Ints, estimates: Estimates, belief: Floats) -> Tracks:
-    """`belief` is the probability that each track is no accident of crossing rays."""
+    """`belief` is the probability that each track is real."""
     box, count = np.flatnonzero(label >= 0), len(estimates)
     track, boxes = label[box], take(scene.boxes, box)
     seen = residuals(scene, box, estimates.state[track])
@@ -98,10 +98,9 @@ def describe(scene: Scene, label: Ints, estimates: Estimates, belief: Floats) ->
         label=label,
         category=scene.kinds.name[estimates.kind],
         centre=centre,
-        # Part of a pose's error is shared by its neighbours, and no number of rays averages that away.
-        covariance=covariance + scene.noise.position_m**2 / 2 * np.eye(3),
+        covariance=covariance + scene.noise.drift_m**2 * np.eye(3),
         size_m=np.column_stack([np.where(form == "flat", size_m, width_m), np.where(form == "flat", 0, size_m)]),
-        confidence=belief * placed * np.sqrt(maxima(track, boxes.score.clip(0, 1), count)),
+        confidence=belief * placed,
         parallax_deg=np.degrees(maxima(track, np.arccos(cosine.clip(-1, 1)), count)),
         misfit=misfit,
     )

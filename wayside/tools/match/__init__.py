@@ -6,14 +6,19 @@ from scipy.special import expit
 
 from wayside.core.arrays import Floats
 from wayside.core.detections import Detections
+from wayside.core.groups import sums
 from wayside.knowledge_base.schema import Schema
 from wayside.survey.survey import Survey
+from wayside.tools.match.adjust import adjust_poses, worth_adjusting
 from wayside.tools.match.affinity import Affinity, rays
 from wayside.tools.match.calibrate import calibrate
 from wayside.tools.match.merge import merge
+from wayside.tools.match.refine import Solution
 from wayside.tools.match.solve import solve
 from wayside.tools.sightings import Scene, scene_of
 from wayside.tools.triangulate import Tracks, describe
+
+ADJUSTMENTS = 3
 
 
 def match(
@@ -25,5 +30,23 @@ def match(
 
 def match_scene(scene: Scene, affinity: Affinity = rays) -> Tracks:
     scene = replace(scene, noise=calibrate(scene, affinity))
-    solution = merge(scene, solve(scene, affinity))
-    return describe(scene, solution.label, solution.estimates, expit(solution.evidence / 2))
+    solution = solve(scene, affinity)
+    if worth_adjusting(scene, solution):
+        given = scene
+        for _ in range(ADJUSTMENTS):
+            scene = adjust_poses(given, solution)
+            scene = replace(scene, noise=calibrate(scene, affinity))
+            solution = solve(scene, affinity)
+    solution = merge(scene, solution)
+    return describe(scene, solution.label, solution.estimates, _belief(scene, solution))
+
+
+def _belief(scene: Scene, solution: Solution) -> Floats:
+    """A detector repeats a mistake from frame to frame, so rays can agree on a thing of another category.
+
+    Such boxes are weak, and stop when the camera comes close.
+    """
+    track, box = solution.memberships()
+    score, count = scene.boxes.score[box].clip(1e-3, 1), len(solution.evidence)
+    typical_score = sums(track, score**2, count) / sums(track, score, count)
+    return expit(solution.evidence / 2) * typical_score ** (0.5 + solution.overlooked / 4)

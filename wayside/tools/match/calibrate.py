@@ -36,7 +36,7 @@ def calibrate(scene: Scene, affinity: Affinity) -> Noise:
             rival = solve_patch(looser, affinity)
             if rival.evidence.sum() > solution.evidence.sum():
                 sample, solution = looser, rival
-    return refit_noise(sample, solution)
+    return _refit_noise(sample, solution)
 
 
 def _sample(scene: Scene) -> Scene:
@@ -52,7 +52,7 @@ def _sample(scene: Scene) -> Scene:
     return scene.only(inside[scene.boxes.view], np.flatnonzero(inside))
 
 
-def refit_noise(scene: Scene, solution: Solution) -> Noise:
+def _refit_noise(scene: Scene, solution: Solution) -> Noise:
     """The likeliest noise, given the tracks of three boxes or more. With few of them it stays near the scene's own."""
     solution = solution.keeping(np.bincount(solution.memberships()[0], minlength=len(solution.estimates)) > 2)
     track, box = solution.memberships()
@@ -73,6 +73,7 @@ def refit_noise(scene: Scene, solution: Solution) -> Noise:
         return float(((logs - start) ** 2).sum() / (2 * PRIOR_LOG_SIGMA**2) - likelihood)
 
     noise = noise_at(minimize(surprise, start, bounds=[(low, low + 7) for low in least], tol=1e-4).x)
+    noise = replace(noise, drift_m=max(noise.drift_m, noise.position_m))
     standing = np.isin(scene.kinds.form[solution.estimates.kind], ["upright", "flat"])
     if standing.sum() < FEWEST_STANDING:
         return noise

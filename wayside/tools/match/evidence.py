@@ -113,14 +113,24 @@ class Judge:
     def costs(self, estimates: Estimates, track: Ints, box: Ints) -> Floats:
         """The odds of an asset within the fit's uncertainty, and of its being missed by every view within its reach.
 
-        A box's gain pays its view's miss back. Views of another pass are not held against a candidate.
+        A box's gain pays its own view's miss back.
+        """
+        count = len(estimates)
+        looks = sums(track, self.scene.weight[box], count) + self.misses(estimates, track, box, up_close=False)
+        volume = 2 * np.log(2 * np.pi) - np.linalg.slogdet(estimates.information)[1] / 2
+        log_density = sums(track, self._log_assets_per_m2[box], count) / np.bincount(track, minlength=count).clip(1)
+        return log_density + estimates.log_prior + volume - MISS_COST * looks
+
+    def misses(self, estimates: Estimates, track: Ints, box: Ints, *, up_close: bool) -> Floats:
+        """The views that look at each candidate and have no box of it, from nearer than its furthest box.
+
+        With `up_close`, from nearer than its nearest. Views of another pass are not held against it.
         """
         scene, views, count = self.scene, self.scene.views, len(estimates)
         distance_m = np.linalg.norm(estimates.state[track, :2] - scene.origins[box, :2], axis=1)
-        reach_m, passed_m = maxima(track, distance_m, count, 0), np.zeros(count)
-        nearest = best_rows(track, -distance_m)
+        reach_m = -maxima(track, -distance_m, count) if up_close else maxima(track, distance_m, count)
+        nearest, passed_m, misses = best_rows(track, -distance_m), np.zeros(count), np.zeros(count)
         passed_m[track[nearest]] = views.travelled_m[scene.boxes.view[box[nearest]]]
-        chances = sums(track, scene.weight[box], count)
         taken = np.sort(np.append(track * len(views.stop) + scene.boxes.view[box], count * len(views.stop)))
         for candidate, view in self._sight_lines(estimates):
             east, north, up = (estimates.state[candidate, :3] - views.position[view]).T
@@ -129,10 +139,8 @@ class Judge:
             missed &= np.abs(views.travelled_m[view] - passed_m[candidate]) < SAME_PASS_M
             missed &= np.abs(wrapped(np.arctan2(north, east) - views.azimuth[view])) <= views.half_field[view, 0]
             missed &= np.abs(np.arctan2(up, away_m) - views.elevation[view]) <= views.half_field[view, 1]
-            chances += sums(candidate[missed], scene.view_weight[view[missed]], count)
-        volume = 2 * np.log(2 * np.pi) - np.linalg.slogdet(estimates.information)[1] / 2
-        log_density = sums(track, self._log_assets_per_m2[box], count) / np.bincount(track, minlength=count).clip(1)
-        return log_density + estimates.log_prior + volume - MISS_COST * chances
+            misses += sums(candidate[missed], scene.view_weight[view[missed]], count)
+        return misses
 
     def _sight_lines(self, estimates: Estimates) -> Iterator[tuple[Ints, Ints]]:
         """Each candidate with each view near it, in batches, ordered by candidate."""

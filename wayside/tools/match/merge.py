@@ -16,7 +16,7 @@ FRAGMENT_M = 0.15  # how far the centre of a box wanders over its asset as the v
 DRIFT_M = 0.5  # of the poses between one pass and the next
 SIZE_SIGMA = 0.15
 GATE = 13.3  # 99% of a chi-square of four degrees
-ECHO_OVERLAP = 0.6  # of the smaller box
+ECHO_OVERLAP = 0.5  # of the smaller box, on average
 
 
 def merge(scene: Scene, solution: Solution) -> Solution:
@@ -30,7 +30,7 @@ def merge(scene: Scene, solution: Solution) -> Solution:
 
 def _next_joins(scene: Scene, solution: Solution) -> tuple[Ints, Ints, Floats, Mask]:
     estimates, count = solution.estimates, len(solution.estimates)
-    radius_m = SEARCH_M + 2 * scene.noise.position_m
+    radius_m = SEARCH_M + 2 * scene.noise.drift_m
     pairs = KDTree(estimates.state[:, :3]).query_pairs(radius_m, output_type="ndarray")
     pairs = pairs[estimates.kind[pairs[:, 0]] == estimates.kind[pairs[:, 1]]]
     turned = solution.evidence[pairs[:, 0]] < solution.evidence[pairs[:, 1]]
@@ -40,16 +40,18 @@ def _next_joins(scene: Scene, solution: Solution) -> tuple[Ints, Ints, Floats, M
     travelled_m = scene.views.travelled_m[scene.boxes.view[box]]
     last_m, first_m = maxima(track, travelled_m, count), -maxima(track, -travelled_m, count)
     apart = np.maximum(first_m[stronger] - last_m[weaker], first_m[weaker] - last_m[stronger]) > SAME_PASS_M / 4
-    slack_m = np.where(apart, np.hypot(DRIFT_M, scene.noise.position_m), FRAGMENT_M)
+    slack_m = np.where(apart, np.hypot(DRIFT_M, scene.noise.drift_m), FRAGMENT_M)
     slack = np.column_stack([slack_m, slack_m, slack_m, np.full(len(apart), SIZE_SIGMA)])[:, :, None] ** 2 * np.eye(4)
     covariance, offset = np.linalg.inv(estimates.information), estimates.state[stronger] - estimates.state[weaker]
     spread = covariance[stronger] + covariance[weaker] + slack
     square = (offset * np.linalg.solve(spread, offset[..., None])[..., 0]).sum(axis=1)
 
-    together, overlapping = _shared_views(scene, track, box, stronger, weaker, count)
+    place_square = (offset[:, :3] * np.linalg.solve(spread[:, :3, :3], offset[:, :3, None])[..., 0]).sum(axis=1)
+
+    together, covered = _shared_views(scene, track, box, stronger, weaker, count)
     boxes = np.bincount(track, minlength=count)
     # Two boxes side by side in one frame are two assets, however close.
-    echo = (overlapping > 0.7 * together) & (square < 2 * GATE)
+    echo = (covered > ECHO_OVERLAP * together) & (place_square < GATE)
     fragment = (together <= 0.1 * np.minimum(boxes[stronger], boxes[weaker])) & (square < GATE)
     rows = np.flatnonzero(echo | fragment)
     ends, joins = np.column_stack([stronger[rows], weaker[rows]]).ravel(), np.repeat(rows, 2)
@@ -58,7 +60,7 @@ def _next_joins(scene: Scene, solution: Solution) -> tuple[Ints, Ints, Floats, M
 
 
 def _shared_views(scene: Scene, track: Ints, box: Ints, one: Ints, other: Ints, count: int) -> tuple[Floats, Floats]:
-    """For pairs of tracks: how many views show both, and in how many of those one box covers most of the other."""
+    """For pairs of tracks: how many views show both, and the sum over those of the share of the smaller box covered."""
     if not len(one):
         return np.zeros(0), np.zeros(0)
     boxes, views = scene.boxes, len(scene.views.stop)
@@ -68,7 +70,7 @@ def _shared_views(scene: Scene, track: Ints, box: Ints, one: Ints, other: Ints, 
     first, second = box_in[one[pair], box_in.indices[place]] - 1, box_in.data[place] - 1
     pair, first, second = pair[first >= 0], first[first >= 0], second[first >= 0]
     _, covered = boxes.overlap(first, second)
-    return sums(pair, np.ones(len(pair)), len(one)), sums(pair, covered > ECHO_OVERLAP, len(one))
+    return sums(pair, np.ones(len(pair)), len(one)), sums(pair, covered, len(one))
 
 
 def _join(solution: Solution, stronger: Ints, weaker: Ints, slack: Floats, echo: Mask) -> Solution:
@@ -81,7 +83,11 @@ def _join(solution: Solution, stronger: Ints, weaker: Ints, slack: Floats, echo:
     state[stronger] += np.linalg.solve(one + other, pull)[..., 0]
     information[stronger] += other
     evidence[stronger] += evidence[weaker]
+    overlooked = solution.overlooked.copy()
+    overlooked[stronger] = np.minimum(overlooked[stronger], overlooked[weaker])
     target = np.append(np.arange(len(old)), -1)
     target[weaker] = stronger
-    joined = Solution(target[solution.label], Estimates(old.kind, state, information, old.log_prior), evidence)
+    joined = Solution(
+        target[solution.label], Estimates(old.kind, state, information, old.log_prior), evidence, overlooked
+    )
     return joined.keeping(target[:-1] == np.arange(len(old)))

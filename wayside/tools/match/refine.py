@@ -1,6 +1,6 @@
 """Settles the chosen tracks: gives each box to the track it fits, splits off the rest, and removes ghosts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,10 +17,11 @@ class Solution:
     label: Ints
     estimates: Estimates
     evidence: Floats  # each track's log odds
+    overlooked: Floats  # how many views missed it from nearer than any that saw it
 
     def keeping(self, kept: Mask) -> "Solution":
         label = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)[self.label]
-        return Solution(label, take(self.estimates, kept), self.evidence[kept])
+        return Solution(label, take(self.estimates, kept), self.evidence[kept], self.overlooked[kept])
 
     def memberships(self) -> tuple[Ints, Ints]:
         """The track of each box that has one, and that box."""
@@ -40,9 +41,9 @@ def settle(judge: Judge, estimates: Estimates, rounds: int) -> Solution:
         label[held.box] = held.track
         kept = has_baseline(scene, held.track, held.box, count) & (evidence > 0)
         kept &= ~_redundant(links, held, label, evidence, scene.weight)
-        solution = Solution(label, estimates, evidence).keeping(kept)
+        solution = Solution(label, estimates, evidence, np.zeros(count)).keeping(kept)
         estimates = solution.estimates
-    return solution
+    return replace(solution, overlooked=judge.misses(estimates, *solution.memberships(), up_close=True))
 
 
 def _redundant(links: Links, held: Links, label: Ints, evidence: Floats, weight: Floats) -> Mask:

@@ -31,7 +31,8 @@ def solve(scene: Scene, affinity: Affinity) -> Solution:
         label[boxes] = np.where(part.label < 0, -1, part.label + count)
         count += len(part.estimates)
         parts.append(part)
-    return Solution(label, join([part.estimates for part in parts]), np.concatenate([part.evidence for part in parts]))
+    evidence, overlooked = np.hstack([(part.evidence, part.overlooked) for part in parts])
+    return Solution(label, join([part.estimates for part in parts]), evidence, overlooked)
 
 
 def solve_patch(scene: Scene, affinity: Affinity) -> Solution:
