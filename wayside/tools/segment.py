@@ -83,6 +83,8 @@ class _Scene:
             rows = self._with_fittings(shape) if category.form == "pole" else shape.rows
         else:
             rows = self._carve(centre, views, category)
+        if self.outliner and category.form != "pole":  # a pole is too thin for a mask and the cloud to agree on
+            rows = self._outlined(rows, views, self.outliner)
         if category.form != "flat" and len(rows):
             rows = np.union1d(rows, self._foot(rows))
         distance_m = np.linalg.norm(self.xyz[rows] - centre, axis=1)
@@ -158,9 +160,6 @@ class _Scene:
         rows = self._near(centre, reach_m * (2 if category.form == "pole" else 1))
         rows = rows[self.over_m[rows] > FLOOR_M]
         rows = rows[self._vote(rows, views) >= LEAST_VOTE]
-        for view in sorted(views, key=lambda view: -view.weight)[:OUTLINED_VIEWS] if self.outliner else []:
-            on_thing = self.outliner(view.frame, view.xyxy, self.xyz[rows]) if self.outliner and len(rows) else None
-            rows = rows if on_thing is None else rows[on_thing]
         if not len(rows):
             return rows
         if category.form == "mounted" and self.over_m[rows].min() > 0.5:
@@ -172,6 +171,12 @@ class _Scene:
         label = components(coarse, 1.5 if category.form == "pole" else 0.45)[member]
         sizes = np.bincount(label)
         return rows[sizes[label] >= 0.25 * sizes.max()]
+
+    def _outlined(self, rows: Ints, views: list[_View], outliner: Outliner) -> Ints:
+        for view in sorted(views, key=lambda view: -view.weight)[:OUTLINED_VIEWS]:
+            on_thing = outliner(view.frame, view.xyxy, self.xyz[rows]) if len(rows) else None
+            rows = rows if on_thing is None else rows[on_thing]
+        return rows
 
     def _foot(self, rows: Ints) -> Ints:
         """The points between a standing thing and the ground, whose own height and roughness are read beside it."""
