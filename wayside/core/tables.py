@@ -18,6 +18,7 @@ MAX_TABLE_COLUMNS = 1_000
 
 _SEPARATORS = (",", ";", "\t", "|", " ")
 _OPENING_LINES = 40  # the header is sought among these
+_SAMPLED_ROWS = 1000  # show which decimal mark a table uses
 _BLANKS = ("", "nan", "na", "n/a", "null", "none", "#n/a", "-")
 _GROUPED_BY_SPACES = re.compile(r"[+-]?\d{1,3}([\s'\u2019]\d{3})+([.,]\d*)?")
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 is a thousand to some and one to others
@@ -79,6 +80,8 @@ def numbers(table: pd.DataFrame, columns: Sequence[str], path: Path, *, blank_is
             values[:, place] = cells.astype(float)
         except ValueError:
             values[:, place] = _spelled_numbers(table, name, path)
+        else:
+            _refuse_thousands_points(table, name, path)
         for row in np.flatnonzero(~np.isfinite(values[:, place])):
             if not (blank_is_nan and cells[row].lower() in _BLANKS):
                 found = repr(cells[row][:40]) if cells[row] else "nothing"
@@ -156,18 +159,38 @@ def _read_rows(text: str, separator: str, first: int, width: int, path: Path) ->
 
 
 def _without_filler(table: pd.DataFrame) -> pd.DataFrame:
-    """Drops empty rows, and the header where it is repeated by joining files."""
+    """Drops empty rows, a closing row of totals, and the header where it is repeated by joining files."""
     rows = np.arange(len(table))
     for name in table:
         rows = rows[table[name].to_numpy()[rows] == ""]
-    leading = table.iloc[:, 0].to_numpy()
-    spellings = [cell for cell in set(leading) if cell.lower() == table.columns[0]]
+    leading, first_name = table.iloc[:, 0].to_numpy(), table.columns[0]
+    spellings = [cell for cell in set(leading) if cell.lower() == first_name]
     repeats = [
         row
         for row in np.flatnonzero(np.isin(leading, spellings))
         if len(table.columns) > 1 and list(map(column_name, table.iloc[row])) == list(table.columns)
     ]
-    return table.drop(table.index[[*rows, *repeats]]) if len(rows) or repeats else table
+    table = table.drop(table.index[[*rows, *repeats]]) if len(rows) or repeats else table
+    return table.iloc[:-1] if len(table) and table.iat[-1, 0].lower().rstrip(":") in ("total", "totals") else table
+
+
+def _refuse_thousands_points(table: pd.DataFrame, column: str, path: Path) -> None:
+    """1.234 reads as a number, but not as the one meant if the rest of the table has decimal commas."""
+    pointed = {line: cell for line, cell in table[column].head(_SAMPLED_ROWS).items() if "." in cell}
+    if pointed and all(map(_EITHER_WAY.fullmatch, pointed.values())):
+        cells = table.head(_SAMPLED_ROWS).to_numpy().ravel().tolist()
+        with_point, with_comma = ([cell for cell in cells if mark in cell] for mark in ".,")
+        if _decimal_mark(with_comma) == "," and _decimal_mark(with_point) != ".":
+            line, cell = next(iter(pointed.items()))
+            raise _ambiguous(path, line, column, cell)
+
+
+def _ambiguous(path: Path, line: int, column: str, cell: str) -> WaysideError:
+    mark, digits = "comma" if "," in cell else "point", re.sub("[.,]", "", cell)
+    return WaysideError(
+        f"{path}: line {line} has {cell} under {column}, where the {mark} may mark decimals or thousands. "
+        f"Write {cell}0 or {digits}."
+    )
 
 
 def _spelled_numbers(table: pd.DataFrame, column: str, path: Path) -> Floats:
@@ -176,14 +199,10 @@ def _spelled_numbers(table: pd.DataFrame, column: str, path: Path) -> Floats:
     cells = [_without_spaces(cell) for cell in distinct.tolist()]
     mark = "."
     if with_comma := [cell for cell in cells if "," in cell]:
-        others = map(_without_spaces, table.head(1000).to_numpy().ravel())
+        others = map(_without_spaces, table.head(_SAMPLED_ROWS).to_numpy().ravel())
         mark = _decimal_mark(with_comma) or _decimal_mark(cells) or _decimal_mark(list(others))
     if not mark and (unsure := next(filter(_EITHER_WAY.fullmatch, cells), None)):
-        line = table.index[np.argmax(places == cells.index(unsure))]
-        raise WaysideError(
-            f"{path}: line {line} has {unsure} under {column}, where the comma may mark decimals or thousands. "
-            f"Write {unsure.replace(',', '.')} or {unsure.replace(',', '')}."
-        )
+        raise _ambiguous(path, table.index[np.argmax(places == cells.index(unsure))], column, unsure)
     spelling, grouping = _SPELLINGS[mark or "."], "." if mark == "," else ","
     plain = [cell.replace(grouping, "").replace(",", ".") if spelling.fullmatch(cell) else "nan" for cell in cells]
     return np.array(plain, object).astype(float)[places]

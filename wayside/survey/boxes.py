@@ -45,7 +45,8 @@ def read_boxes(path: Path, survey: Survey) -> tuple[Detections, list[str]]:
             "Remove the repeats.",
         ),
     }
-    kept, notes = np.ones(len(table), bool), []
+    kept = np.ones(len(table), bool)
+    notes = [] if len(table) else [f"{path}: has no boxes, yet takes the detector's place. Remove it to detect."]
     for fault, (rows, remedy) in faults.items():
         if (rows := rows & kept).any():
             kept &= ~rows

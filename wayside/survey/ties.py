@@ -126,7 +126,7 @@ def _features(survey: Survey, frame: int) -> tuple[Floats, Floats]:
     scale = min(1, widest / width)
     small = cv2.resize(grey[top:bottom], None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     points, descriptors = cv2.SIFT.create(2000, contrastThreshold=0.02).detectAndCompute(small, None)
-    if descriptors is None:
+    if not points:
         return np.empty((0, 3)), np.empty((0, 128))
     pixels = (np.array([point.pt for point in points]) + 0.5) / scale + (0, top)
     return survey.camera(frame).rays(pixels), descriptors

@@ -39,7 +39,7 @@ class Cloud:
     def __init__(self, folder: Path, about: About) -> None:
         self._folder = folder.resolve()
         self._about = about
-        self._runs = np.load(folder / tiling.RUNS_FILE, mmap_mode="r")
+        self._runs = np.asarray(np.load(folder / tiling.RUNS_FILE, mmap_mode="r"))
         self.has_intensity = any(about.intensity_range)
 
     def __len__(self) -> int:
@@ -62,7 +62,7 @@ class Cloud:
         low, high = np.asarray(low_xy, float), np.asarray(high_xy, float)
         (low_i, low_j), (high_i, high_j) = (np.clip([low, high], -1e12, 1e12) // _CELL_M).astype(np.int64)
         first, last = np.searchsorted(self._runs[CELL_I], [low_i, high_i + 1])
-        runs = np.asarray(self._runs[:, first:last])
+        runs = self._runs[:, first:last]
         runs = runs[:, (runs[CELL_J] >= low_j) & (runs[CELL_J] <= high_j)]
         runs = runs[:, runs[START].argsort()]
         records = self._read(runs[START], runs[COUNT])

@@ -19,7 +19,7 @@ from wayside.tools.check.records import route
 CAMERA_HEIGHT_M = (0.4, 4.5)
 _USUAL_HEIGHT_M = 2.0
 _GROUND_REACH_M = 6.0  # a scanner leaves a hole under a vehicle that stands still
-_ON_CLOUD_M = 0.3
+_ON_CLOUD_M = 0.2
 _STATIONS, _SIGHTS, _FEWEST_SIGHTS = 16, 120, 12
 
 
@@ -38,7 +38,7 @@ class Fit:
 
     @property
     def confirmed(self) -> bool:
-        return self.standing >= 0.5 and self.sights >= _FEWEST_SIGHTS and self.hits >= 0.4 * self.sights
+        return self.standing >= 0.5 and self.sights >= _FEWEST_SIGHTS and self.hits >= 0.3 * self.sights
 
 
 class CloudTest:
@@ -47,37 +47,41 @@ class CloudTest:
         self._cells, self._counts = cloud.density()
         self._tree = KDTree(self._cells, balanced_tree=False)
         frames = route(survey)
+        # A camera that looks straight down may be flying, so the heights are judged on the others.
+        if (on_the_road := survey.world_from_camera[frames, 2, 2] > -0.7).any():
+            frames = frames[on_the_road]
         self._route = frames[:: len(frames) // 5000 + 1]
 
     def check(self, *, may_swap_poses: bool) -> tuple[Finding, list[Guess]]:
         """The finding for poses whose rotations are not in doubt, and the guess that mends a fault."""
         given = self.fit(Guess())
-        if not given.confirmed:
+        if not (given.confirmed and given.hits >= 0.6 * given.sights):
             starts = [Guess(), Guess(poses=Placement(swap_xy=True))] if may_swap_poses else [Guess()]
-            doubtful = given.standing < 0.5 or given.inside < 0.9 or given.sights >= _FEWEST_SIGHTS
-            if doubtful and (guess := self.best_guess(starts, given)):
+            if guess := self.best_guess(starts, given):
                 message = f"As given, {_in_words(given)}; once corrected, {_in_words(self.fit(guess))}"
                 return Finding(check="cloud", level="stop", message=message), [guess]
         return self._verdict(given), []
 
     def best_guess(self, starts: list[Guess], given: Fit | None = None) -> Guess | None:
         """Of the guesses at units and axes that can be added to `starts`, the one that the cloud bears out."""
-        fits = [(guess, self.fit(guess)) for start in starts for guess in self._variants(start)]
-        fits = [(guess, fit) for guess, fit in fits if guess.faults()]
-        seen = [
-            pair for pair in fits if pair[1].confirmed and clearly_more(pair[1].hits, given.hits if given else 0, 2)
-        ]
-        if seen:
+        guesses = [guess for start in starts for guess in self._variants(start) if guess.faults()]
+        if given and given.standing >= 0.5:
+            # Any route fits any cloud once it is shrunk, so believable heights leave the unit to what the rays place.
+            telling = given.sights >= _FEWEST_SIGHTS
+            guesses = [guess for guess in guesses if _rescaled(guess) <= telling]
+        fits = [(guess, self.fit(guess)) for guess in guesses]
+        hits = given.hits if given else 0
+        if seen := [(guess, fit) for guess, fit in fits if fit.confirmed and clearly_more(fit.hits, hits, 1.5)]:
             return max(seen, key=lambda pair: pair[1].hits * (1 - 0.1 * len(pair[0].faults())))[0]
-        # With too little seen twice, only the route and the heights can speak. A cloud may rightly cover part of a
-        # route, and any route fits into it once it is shrunk, so a change of unit needs heights that were wrong.
-        before = given.inside * given.standing if given else 0
+
+        # With too little seen twice, only the heights and the route can speak: a cloud is densest along its route.
+        before = given.inside * given.standing * self._share_near_route(Guess()) if given else 0
         placed = [
             (guess, fit)
             for guess, fit in fits
-            if fit.sights < _FEWEST_SIGHTS
-            and fit.inside * fit.standing >= max(0.8, 1.5 * before)
-            and (given is None or given.standing < 0.5 or not (guess.poses.unit or guess.clouds.unit))
+            if max(fit.sights, hits) < _FEWEST_SIGHTS
+            and fit.inside * fit.standing >= 0.8
+            and fit.inside * fit.standing * self._share_near_route(guess) > 2 * before
         ]
 
         def merit(pair: tuple[Guess, Fit]) -> float:
@@ -95,12 +99,14 @@ class CloudTest:
             for station in inside[:: len(inside) // _STATIONS + 1]
         ]
         heights_m = [station[2] - np.percentile(xyz[:, 2], 10) for station, xyz in grounds if len(xyz) >= 20]
-        sights = self._sights(guess) if heights_m else np.empty((0, 3))
-        hits = sum(
-            bool((abs(self._points(sight, _ON_CLOUD_M, guess)[:, 2] - sight[2]) < _ON_CLOUD_M).any())
-            for sight in sights
-        )
-        return Fit(len(inside) / len(stations), np.array(heights_m), len(sights), hits)
+        fit = Fit(len(inside) / len(stations), np.array(heights_m), sights=0, hits=0)
+        if fit.standing < 0.5:
+            return fit
+        sights = self._sights(guess)
+        # In the poses' own scale, or a guess that shrinks everything would shrink its misses too.
+        reach_m = _ON_CLOUD_M * scale_of(self._survey, guess.poses, self._survey.manifest.poses).min()
+        hits = sum(bool((abs(self._points(at, reach_m, guess)[:, 2] - at[2]) < reach_m).any()) for at in sights)
+        return replace(fit, sights=len(sights), hits=hits)
 
     def _verdict(self, fit: Fit) -> Finding:
         state = f"{_in_words(fit).capitalize()}."
@@ -183,6 +189,11 @@ class CloudTest:
         cells = moved(cells, self._survey, guess.clouds, self._survey.manifest.clouds)
         stations = guess.poses_of(self._survey, route(self._survey))[0]
         return float(np.average(KDTree(stations[:, :2]).query(cells[:, :2])[0] < 25, weights=self._counts[::step]))
+
+
+def _rescaled(guess: Guess) -> int:
+    """How many of the poses and the cloud change their unit."""
+    return sum(bool(placement.unit or placement.z_unit) for placement in (guess.poses, guess.clouds))
 
 
 def _in_words(fit: Fit) -> str:

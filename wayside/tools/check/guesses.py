@@ -52,7 +52,7 @@ class Guess:
 
 def moved(xyz: Floats, survey: Survey, guess: Placement, current: Placement, *, back: bool = False) -> Floats:
     """Where local positions, read by `current`, lie if `guess` is right; with `back`, the other way."""
-    if guess == Placement():
+    if not (guess.swap_xy or guess.unit or guess.z_unit):
         return xyz
     axes, scale = [1, 0, 2] if guess.swap_xy else [0, 1, 2], scale_of(survey, guess, current)
     return (xyz + survey.origin)[:, axes] * (1 / scale if back else scale) - survey.origin

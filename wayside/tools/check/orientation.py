@@ -42,7 +42,7 @@ def check_orientation(survey: Survey, ties: Ties | None) -> tuple[Finding, list[
     beyond_noise = size_deg >= max(_WARNING_TWIST_DEG, 2.5 * survey.angle_sigma_deg)
     constant = len(ties.frames) >= _FEWEST_FRAMES_FOR_A_TWIST
     if beyond_noise and constant and clearly_more(twisted, max(given_sharply, best_sharply), 1.2):
-        stop = size_deg >= _STOPPING_TWIST_DEG and clearly_more(twisted, given_sharply, ratio)
+        stop = size_deg >= _STOPPING_TWIST_DEG and clearly_more(twisted, given_sharply, ratio - 0.2)
         return finding(stop, given_sharply, twisted), [twist]
     for before, after in ((given, best), (given_sharply, best_sharply)):
         if clearly_more(after, before, ratio):
