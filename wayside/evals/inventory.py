@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -13,12 +13,15 @@ from wayside.core.arrays import Floats, Ints, Mask, Strings
 from wayside.core.assignment import assign
 from wayside.core.errors import WaysideError
 from wayside.core.records import Status
-from wayside.core.tables import numbers, read_table
+from wayside.core.tables import numbers, read_table, spelled_plainly
 from wayside.evals import reporting
+from wayside.evals.detection_protocol import Protocol
 from wayside.evals.reporting import Panel, Report, Row
-from wayside.evals.truth import Truth, read_truth, to_local
+from wayside.evals.truth import Truth, read_truth, survey_folders, to_local
 from wayside.survey.readers import read_survey
 from wayside.survey.survey import Survey
+
+Item = TypeVar("Item")
 
 HIT_RADIUS_M = 1.0
 WORST_SHOWN = 12
@@ -89,27 +92,51 @@ def tabulate(outcomes: Sequence[Outcome]) -> dict[str, Row]:
     return rows | {"all": row(np.ones(len(category), bool), len(missed))}
 
 
-def evaluate_inventory(inventory: Path, survey_folder: Path, out: Path | None = None) -> Report:
-    """Scores `inventory`/assets.csv. With `out`, writes scores.json and worst.png there."""
-    survey = read_survey(survey_folder)
-    truth = read_truth(survey)
-    ids, category, position = _read_predictions(inventory / "assets.csv", survey)
-    outcome = score_assets(category, position, truth)
-    hits = outcome.hit >= 0
-    details = {
-        "hits": [
-            {"id": found, "true_id": true, "error_m": error}
-            for found, true, error in zip(ids[hits], truth.ids[outcome.hit[hits]], outcome.error_m[hits], strict=True)
-        ],
-        "false": ids[outcome.false],
-        "missed": truth.ids[outcome.missed],
-    }
-    notes = [] if truth.exhaustive else ["The true list is not exhaustive, so precision is not defined."]
-    report = Report(f"Inventory of {survey.name}, at {HIT_RADIUS_M:g} m", tabulate([outcome]), details, notes)
+def evaluate_inventory(
+    inventory: Path, survey_folder: Path, out: Path | None = None, protocol: Protocol = Protocol.IN_DOMAIN
+) -> Report:
+    """Scores `inventory`/assets.csv. With `out`, writes scores.json and worst.png there.
+
+    For the folder of WHU-Infra3D's cities, `inventory` holds one inventory under each city's name.
+    """
+    outcomes, details, panels = {}, {}, []
+    for folder in survey_folders([survey_folder]):
+        survey = read_survey(folder)
+        truth, own = read_truth(survey), inventory if folder == survey_folder else inventory / folder.name
+        ids, category, position = _read_predictions(own / "assets.csv", survey)
+        outcomes[survey.name] = outcome = score_assets(category, position, truth)
+        details[survey.name] = samples(outcome, ids)
+        panels.append(worst_panels(outcome, survey.positions))
+    rows = tabulate(list(outcomes.values()))
+    if protocol is Protocol.LEAVE_ONE_CITY_OUT:
+        rows = {name: tabulate([outcome])["all"] for name, outcome in outcomes.items()} | {"all": rows["all"]}
+    title = f"Inventory of {', '.join(outcomes)}, at {HIT_RADIUS_M:g} m"
+    report = Report(title, rows, details, caveats(list(outcomes.values())))
     if out:
         reporting.save(report, out)
-        reporting.save_pictures(out / "worst.png", worst_panels(outcome, survey.positions), PLAN_LEGEND)
+        reporting.save_pictures(out / "worst.png", in_turn(panels), PLAN_LEGEND)
     return report
+
+
+def samples(outcome: Outcome, ids: Strings) -> dict[str, object]:
+    """Every hit, false asset and miss by its id."""
+    hits, true_ids = outcome.hit >= 0, outcome.truth.ids
+    paired = zip(ids[hits], true_ids[outcome.hit[hits]], outcome.error_m[hits], strict=True)
+    return {
+        "hits": [{"id": found, "true_id": true, "error_m": error} for found, true, error in paired],
+        "unmatched": ids[outcome.false],
+        "missed": true_ids[outcome.missed],
+    }
+
+
+def caveats(outcomes: Sequence[Outcome]) -> list[str]:
+    exhaustive = all(outcome.truth.exhaustive for outcome in outcomes)
+    return [] if exhaustive else ["The true list is not exhaustive, so precision is not defined."]
+
+
+def in_turn(lists: Sequence[Sequence[Item]]) -> list[Item]:
+    """The first of each list, then the second of each, until the sheet is full."""
+    return [items[place] for place in range(WORST_SHOWN) for items in lists if place < len(items)][:WORST_SHOWN]
 
 
 def _read_predictions(path: Path, survey: Survey) -> tuple[Strings, Strings, Floats]:
@@ -121,7 +148,7 @@ def _read_predictions(path: Path, survey: Survey) -> tuple[Strings, Strings, Flo
         raise WaysideError(f"{path}: line {unknown[0]} has an unknown status. Use {', '.join(Status)}.")
     table = table[status != Status.REJECTED]
     position = to_local(survey, numbers(table, ["x", "y", "z"], path))
-    return table["id"].to_numpy(str), table["category"].to_numpy(str), position
+    return table["id"].to_numpy(str), table["category"].map(spelled_plainly).to_numpy(str), position
 
 
 PLAN_LEGEND = "Plans in metres about each error.  Green ring: true    red cross: found    grey: cameras"
@@ -146,8 +173,9 @@ def worst_panels(outcome: Outcome, cameras: Floats) -> list[Panel]:
             for row in np.argsort(-error_m)[: min(WORST_SHOWN, (outcome.hit >= 0).sum())]
         ],
     ]
-    worst = [kind[place] for place in range(WORST_SHOWN) for kind in kinds if place < len(kind)][:WORST_SHOWN]
-    return [(title, partial(_draw_plan, outcome, cameras, category, centre)) for title, category, centre in worst]
+    return [
+        (title, partial(_draw_plan, outcome, cameras, category, centre)) for title, category, centre in in_turn(kinds)
+    ]
 
 
 def _draw_plan(outcome: Outcome, cameras: Floats, category: str, centre: Floats, axes: Any) -> None:

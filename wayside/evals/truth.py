@@ -1,6 +1,7 @@
 """Reads what is true of a survey: its truth/ folder, or the labels of the WHU-Infra3D layout."""
 
 import tomllib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,8 +12,10 @@ import shapely
 from wayside.core.arrays import Floats, Mask, Strings
 from wayside.core.detections import Detections
 from wayside.core.errors import WaysideError
-from wayside.core.tables import numbers, read_table
+from wayside.core.tables import numbers, read_table, spelled_plainly
 from wayside.survey.survey import Survey
+from wayside.survey.whu import is_whu, whu_cities
+from wayside.survey.whu_labels import read_whu_assets, read_whu_boxes
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,18 @@ class Truth:
         return shapely.intersects_xy(self.region, points[:, 0], points[:, 1])
 
 
+def survey_folders(sources: Sequence[Path]) -> list[Path]:
+    """The sources, with the folder of WHU-Infra3D's cities replaced by those cities."""
+    return [folder for source in sources for folder in whu_cities(source) or [source]]
+
+
 def read_truth(survey: Survey) -> Truth:
+    if is_whu(survey.folder):
+        assets = read_whu_assets(survey)
+        position = to_local(survey, assets[["x", "y", "z"]].to_numpy(float))
+        return Truth(
+            assets["id"].to_numpy(str), assets["category"].to_numpy(str), position, np.zeros(len(assets), bool)
+        )
     path = survey.folder / "truth" / "assets.csv"
     if not path.is_file():
         raise WaysideError(f"{path}: no such file. An evaluation needs the true assets: id,category,x,y,z.")
@@ -41,7 +55,7 @@ def read_truth(survey: Survey) -> Truth:
     region, exhaustive = _read_scope(path.with_name("truth.toml"), survey)
     return Truth(
         ids=table["id"].to_numpy(str),
-        category=table["category"].to_numpy(str),
+        category=table["category"].map(spelled_plainly).to_numpy(str),
         position=to_local(survey, numbers(table, ["x", "y", "z"], path)),
         ignore=np.zeros(len(table), bool) if ignore is None else ignore,
         region=region,
@@ -49,8 +63,15 @@ def read_truth(survey: Survey) -> Truth:
     )
 
 
+def has_observations(survey: Survey) -> bool:
+    return is_whu(survey.folder) or (survey.folder / "truth" / "observations.csv").is_file()
+
+
 def read_observations(survey: Survey) -> tuple[Detections, Strings]:
     """The true boxes, and the id of each one's asset."""
+    if is_whu(survey.folder):
+        boxes = read_whu_boxes(survey)
+        return boxes.detections, boxes.ids
     path = survey.folder / "truth" / "observations.csv"
     if not path.is_file():
         raise WaysideError(f"{path}: no such file. This evaluation needs each box's asset: image,x1,y1,x2,y2,id.")

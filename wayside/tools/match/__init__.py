@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 from scipy.special import expit
 
 from wayside.core.arrays import Floats
@@ -12,11 +13,12 @@ from wayside.survey.survey import Survey
 from wayside.tools.match.adjust import adjust_poses, worth_adjusting
 from wayside.tools.match.affinity import Affinity, rays
 from wayside.tools.match.calibrate import calibrate
+from wayside.tools.match.cluster import cluster
 from wayside.tools.match.merge import merge
 from wayside.tools.match.refine import Solution
 from wayside.tools.match.solve import solve
 from wayside.tools.sightings import Scene, scene_of
-from wayside.tools.triangulate import Tracks, describe
+from wayside.tools.triangulate import Tracks, describe, locate
 
 ADJUSTMENTS = 3
 
@@ -28,7 +30,12 @@ def match(
     return match_scene(scene_of(survey, detections, schema, appearance), affinity)
 
 
-def match_scene(scene: Scene, affinity: Affinity = rays) -> Tracks:
+def match_scene(scene: Scene, affinity: Affinity = rays, *, refine: bool = True) -> Tracks:
+    """The affinity proposes which boxes belong together, and geometry decides, unless `refine` is off."""
+    if not refine:
+        label = cluster(scene, affinity)
+        estimates = locate(scene, label)
+        return describe(scene, label, estimates, np.ones(len(estimates)))
     scene = replace(scene, noise=calibrate(scene, affinity))
     solution = solve(scene, affinity)
     if worth_adjusting(scene, solution):

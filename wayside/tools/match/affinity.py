@@ -1,10 +1,12 @@
 """How likely two boxes are to show one asset. Each cue gives log odds, so above 0 means more likely than not."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 
 from wayside.core.arrays import Floats
+from wayside.core.errors import WaysideError
 from wayside.tools.match.evidence import likeness, score_log_odds
 from wayside.tools.match.pairs import Pairs
 from wayside.tools.ray_fit import FREEDOM, level_under, states_at
@@ -49,3 +51,20 @@ def geometry(scene: Scene, pairs: Pairs) -> Floats:
 def visual(scene: Scene, pairs: Pairs) -> Floats:
     """The cosine between the boxes' embeddings."""
     return likeness(scene, pairs.first, pairs.second)
+
+
+CUES: dict[str, Affinity] = {"rays": rays, "geometry": geometry, "visual": visual}
+
+
+def load_affinity(matcher: str) -> Affinity:
+    """A cue by its name, or a learned matcher by its file."""
+    if matcher in CUES:
+        return CUES[matcher]
+    if not Path(matcher).is_file():
+        raise WaysideError(
+            f"{matcher}: no such matcher. Give {', '.join(CUES)} or a file from `wayside train matcher`."
+        )
+    from wayside.models.matcher import load_matcher
+    from wayside.tools.match.learned import LearnedAffinity
+
+    return LearnedAffinity(load_matcher(Path(matcher)))

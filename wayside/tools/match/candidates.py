@@ -6,7 +6,7 @@ from wayside.core.arrays import Floats, Ints, Mask
 from wayside.core.groups import best_rows, join, maxima, ranks, take
 from wayside.tools.match.affinity import Affinity
 from wayside.tools.match.evidence import Judge
-from wayside.tools.match.pairs import Pairs, candidate_pairs
+from wayside.tools.match.pairs import GAP_SIGMAS, Pairs, candidate_pairs
 from wayside.tools.ray_fit import Estimates, fit, states_at
 from wayside.tools.sightings import Scene
 
@@ -15,10 +15,10 @@ WEAKEST_SEED = -6.0  # log odds
 SEED_CELL_M = 0.25  # crossings this close would grow into the same candidate
 
 
-def best_pairs(scene: Scene, affinity: Affinity) -> tuple[Pairs, Floats]:
+def best_pairs(scene: Scene, affinity: Affinity, gap_sigmas: float = GAP_SIGMAS) -> tuple[Pairs, Floats]:
     """Each box's few likeliest pairs, with their log odds."""
     parts, odds = [], []
-    for pairs in candidate_pairs(scene):
+    for pairs in candidate_pairs(scene, gap_sigmas):
         log_odds = affinity(scene, pairs)
         kept = _favoured(pairs, log_odds)
         parts.append(take(pairs, kept))

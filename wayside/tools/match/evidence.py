@@ -45,7 +45,8 @@ def score_log_odds(score: Floats) -> Floats:
 def likeness(scene: Scene, first: Ints, second: Ints) -> Floats:
     """Log odds from appearance: how far a cosine stands above those of chance pairs of the same category."""
     appearance, kind = scene.appearance, scene.boxes.kind
-    assert appearance is not None
+    if appearance is None:
+        raise ValueError("the visual cue needs each box's appearance")
 
     def cosines(one: Ints, other: Ints) -> Floats:
         parts = batches(np.full(len(one), appearance.shape[1]), 20 * BATCH)
@@ -105,7 +106,15 @@ class Judge:
         parts = [self._links(estimates, covariance, track, view) for track, view in self._sight_lines(estimates)]
         links = join(parts)
         opens = np.diff(links.track * len(self.scene.views.stop) + self.scene.boxes.view[links.box], prepend=-1) != 0
-        return replace(links, slot=np.cumsum(opens) - 1)
+        links = replace(links, slot=np.cumsum(opens) - 1)
+        return links if self.scene.appearance is None else self._with_appearance(links)
+
+    def _with_appearance(self, links: Links) -> Links:
+        """Compares each box with the one that fits its candidate best."""
+        leaders = take(links, best_rows(links.track, links.gain))
+        leader = leaders.box[np.searchsorted(leaders.track, links.track)]
+        gain = links.gain + np.where(leader == links.box, 0, likeness(self.scene, leader, links.box))
+        return take(replace(links, gain=gain), gain > 0)
 
     def gains(self, box: Ints, state: Floats) -> Floats:
         return residuals(self.scene, box, state).log_density() + self._head_start[box] + MISS_COST
