@@ -1,19 +1,18 @@
-"""Scores point instance masks as the WHU-Infra3D paper does: precision and recall at IoU 0.5, and mean IoU."""
+"""Scores the points that a run gave its assets against the labels in the survey's cloud."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from wayside.core.arrays import Floats, Ints, Mask, Strings
-from wayside.core.assignment import assign
+from wayside.core.arrays import Floats, Ints
 from wayside.core.errors import WaysideError
+from wayside.core.tables import numbers, read_table
 from wayside.evals import reporting
-from wayside.evals.reporting import Panel, Report, Row
+from wayside.evals.reporting import Panel, Report
+from wayside.evals.segmentation_scores import HIT_IOU, Instance, Overlaps, match_instances, tabulate
 from wayside.evals.truth import read_truth
 from wayside.inventory.labelled_points import segmented_assets
 from wayside.inventory.store import Inventory
@@ -25,81 +24,17 @@ from wayside.survey.whu import is_whu
 from wayside.tools.shapes import fit_box
 from wayside.tools.voxels import groups
 
-HIT_IOU = 0.5
 WORST_SHOWN = 12
 FARTHEST_POINT_M = 25.0  # from its asset, if the cloud is the one that was run
 LEGEND = "Side views in metres.  Grey: right    green: missed    red: wrongly taken"
 
 
-@dataclass(frozen=True)
-class Instance:
-    id: str
-    category: str
-    index: Ints  # its points' places in the survey's cloud files
-    scored: bool = True
-
-
-@dataclass(frozen=True)
-class Overlaps:
-    """What became of each found and each true instance."""
-
-    found: Sequence[Instance]
-    true: Sequence[Instance]
-    hit: Ints  # each found one's true one, or -1
-    false: Mask
-    closest: Ints  # each true one's best found one of its category, or -1
-    iou: Floats  # of each true one with that
-
-    @property
-    def is_hit(self) -> Mask:
-        return np.isin(np.arange(len(self.true)), self.hit)
-
-
-def match_instances(found: Sequence[Instance], true: Sequence[Instance]) -> Overlaps:
-    """One to one within a category. A match to an unscored instance is neither a hit nor an error."""
-    points = np.unique(np.concatenate([np.empty(0, int), *(instance.index for instance in (*found, *true))]))
-    (found_points, found_sizes), (true_points, true_sizes) = _members(found, points), _members(true, points)
-    shared = (found_points @ true_points.T).tocoo()
-    alike = _categories(found)[shared.row] == _categories(true)[shared.col]
-    left, right, count = shared.row[alike], shared.col[alike], shared.data[alike]
-    iou = count / (found_sizes[left] + true_sizes[right] - count)
-    closest, best_iou = np.full(len(true), -1), np.zeros(len(true))
-    for pair in np.argsort(iou):
-        closest[right[pair]], best_iou[right[pair]] = left[pair], iou[pair]
-    pairs = np.flatnonzero(iou >= HIT_IOU)
-    pairs = pairs[assign(left[pairs], right[pairs], iou[pairs])]
-    false = _scored(found)
-    false[left[pairs]] = False
-    pairs = pairs[_scored(true)[right[pairs]]]
-    hit = np.full(len(found), -1)
-    hit[left[pairs]] = right[pairs]
-    return Overlaps(found, true, hit, false, closest, best_iou)
-
-
-def tabulate(overlaps: Overlaps, exhaustive: bool = True) -> dict[str, Row]:
-    """`iou` is over the hits, as in the paper; `iou_all` is over every true instance, so misses count."""
-    found, true, is_hit = _categories(overlaps.found), _categories(overlaps.true), overlaps.is_hit
-
-    def row(wanted: Mask, false: Mask) -> Row:
-        hits, count = int((wanted & is_hit).sum()), int(wanted.sum())
-        rates = reporting.detection_rates(hits, hits + int(false.sum()), count)
-        return {
-            "true": count,
-            "predicted": hits + int(false.sum()),
-            "hits": hits,
-            **(rates if exhaustive else rates | {"precision": None, "f1": None}),
-            "iou": reporting.ratio(overlaps.iou[wanted & is_hit].sum(), hits),
-            "iou_all": reporting.ratio(overlaps.iou[wanted].sum(), count),
-        }
-
-    wanted = _scored(overlaps.true)
-    names = sorted({*true[wanted].tolist(), *found[overlaps.false].tolist()})
-    rows = {name: row(wanted & (true == name), overlaps.false & (found == name)) for name in names}
-    mean: Row = {}
-    for column in ("precision", "recall", "f1", "iou", "iou_all"):
-        values = [value for each in rows.values() if isinstance(value := each[column], float)]
-        mean[column] = reporting.ratio(sum(values), len(values))
-    return rows | {"mean": mean, "all": row(wanted, overlaps.false)}
+def _true_leans_deg(path: Path) -> dict[str, float]:
+    table = read_table(path, ["id"])
+    if "lean_deg" not in table:
+        return {}
+    leans_deg = numbers(table, ["lean_deg"], path, blank_is_nan=True)[:, 0]
+    return {name: float(lean) for name, lean in zip(table["id"], leans_deg, strict=True) if np.isfinite(lean)}
 
 
 def evaluate_segmentation(inventory: Path, survey_folder: Path, out: Path | None = None) -> Report:
@@ -115,14 +50,19 @@ def evaluate_segmentation(inventory: Path, survey_folder: Path, out: Path | None
     truth = None if is_whu(survey_folder) else read_truth(survey)
     unscored = set(truth.ids[truth.ignore | ~truth.inside(truth.position)]) if truth else set()
     inside = truth.inside(places) if truth else np.ones(len(places), bool)
-    found = [Instance(a.id, a.category, index, bool(s)) for (a, index), s in zip(assets, inside, strict=True)]
-    overlaps = match_instances(found, cloud.instances(unscored))
+    found = [
+        Instance(a.id, a.category, index, bool(s), a.measured("lean_deg"))
+        for (a, index), s in zip(assets, inside, strict=True)
+    ]
+    leans_deg = _true_leans_deg(survey_folder / "truth" / "assets.csv") if truth else {}
+    true = [replace(one, scored=one.id not in unscored, lean_deg=leans_deg.get(one.id)) for one in cloud.instances()]
+    overlaps = match_instances(found, true)
     exhaustive = truth is None or truth.exhaustive
     details = {
         "true": [
-            {"id": true.id, "category": true.category, "found": found[best].id if best >= 0 else None, "iou": iou}
-            for true, best, iou in zip(overlaps.true, overlaps.closest, overlaps.iou, strict=True)
-            if true.scored
+            {"id": one.id, "category": one.category, "found": found[best].id if best >= 0 else None, "iou": iou}
+            for one, best, iou in zip(true, overlaps.closest, overlaps.iou, strict=True)
+            if one.scored
         ],
         "false": [found[row].id for row in np.flatnonzero(overlaps.false)],
     }
@@ -155,28 +95,14 @@ class _LabelledPoints:
     def xyz(self, index: Ints) -> Floats:
         return self._xyz[np.searchsorted(self._index, index)]
 
-    def instances(self, unscored: set[str]) -> list[Instance]:
+    def instances(self) -> list[Instance]:
         names = dict(enumerate(load_schema().categories, 1))
         labels, label = np.unique(self._labels, axis=0, return_inverse=True)
         return [
-            Instance(str(number), names[semantic], self._index[rows], str(number) not in unscored)
+            Instance(str(number), names[semantic], self._index[rows])
             for (semantic, number), rows in zip(labels.tolist(), groups(label), strict=True)
             if semantic in names
         ]
-
-
-def _members(instances: Sequence[Instance], points: Ints) -> tuple[csr_array, Ints]:
-    sizes = np.array([len(instance.index) for instance in instances], int)
-    columns = np.searchsorted(points, np.concatenate([np.empty(0, int), *(instance.index for instance in instances)]))
-    return csr_array((np.ones(len(columns)), columns, np.append(0, sizes.cumsum())), (len(sizes), len(points))), sizes
-
-
-def _categories(instances: Sequence[Instance]) -> Strings:
-    return np.array([instance.category for instance in instances], str)
-
-
-def _scored(instances: Sequence[Instance]) -> Mask:
-    return np.array([instance.scored for instance in instances], bool)
 
 
 def _worst_panels(overlaps: Overlaps, cloud: _LabelledPoints, exhaustive: bool) -> list[Panel]:

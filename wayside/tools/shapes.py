@@ -82,6 +82,12 @@ def fit_upright_line(xyz: Floats) -> tuple[Floats, Floats]:
     return np.append(fit[0], middle[2]), np.append(fit[1], 1.0)
 
 
+def surrounded_share(offsets_xy: Floats, sectors: int = 12) -> float:
+    """The share of the directions from a place in which there are points."""
+    sector = np.floor(np.arctan2(*offsets_xy.T) / (2 * np.pi) * sectors).astype(int) % sectors
+    return float((np.bincount(sector, minlength=sectors) >= 2).mean())
+
+
 def fits(value: float, low: float, high: float, tolerance: float = 0.2) -> float:
     """1 within a range of sizes, falling smoothly outside it; `tolerance` is a share of the limit."""
     excess = max((low - value) / max(abs(low), 0.1), (value - high) / max(abs(high), 0.1), 0)

@@ -70,7 +70,7 @@ def _gap(z: Floats, scanned_z: Floats, blur_m: float) -> float | None:
     inner = (z[:-1] - z[0] > 0.6 * SMALLEST_M) & (z[-1] - z[1:] > 0.6 * SMALLEST_M)
     met = np.searchsorted(scanned_z, z[1:] - 0.012) - np.searchsorted(scanned_z, z[:-1] + 0.012)
     finely_scanned = blur_m < PLATE_NOISE_M / 2 and np.sort(gaps_m)[-4] < 0.035
-    inner &= (met >= 1 + gaps_m // 0.05) | finely_scanned
+    inner &= (met >= 1 + gaps_m // 0.05) | (finely_scanned & (gaps_m < 0.13))
     widest = int(np.argmax(gaps_m * inner))
     if inner[widest] and gaps_m[widest] > max(0.04, 4 * blur_m, 1.6 * np.sort(gaps_m)[-4]):
         return float(z[widest] + gaps_m[widest] / 2)

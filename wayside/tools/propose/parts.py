@@ -15,7 +15,8 @@ from wayside.tools.shapes import PLATE_NOISE_M, UP, fit_box, fit_plane, frame_ab
 from wayside.tools.voxels import groups, joined
 
 LOWEST_LAMP_M = 3.0
-TALLEST_MAST_M = 6.5  # a pole that goes higher than signals and signs need is there to light the road
+TALLEST_MAST_M = 5.8  # a pole that goes higher than signals and signs need is there to light the road
+LARGEST_LAMP_M = 0.8  # in height, even when it dangles
 LEAST_VOXELS = 5
 
 
@@ -137,15 +138,17 @@ def _is_fitting(xyz: Floats, pole: Pole) -> bool:
         if np.ptp(np.quantile(residual_m, (0.05, 0.95))) < 0.7 * ARM_THICKNESS_M < 0.6 * box.size_m[2]:
             return True
     at_top = xyz[:, 2].max() > pole.top[2] - 0.5 and box.centre[2] > pole.top[2] - 1
-    return bool(at_top and pole.height_m > TALLEST_MAST_M and box.size_m[2] < 0.7 and not is_plate(xyz))
+    return bool(at_top and pole.height_m > TALLEST_MAST_M and box.size_m[2] < LARGEST_LAMP_M and box.size_m[1] > 0.08)
 
 
 def _is_small_housing(xyz: Floats, pole: Pole) -> bool:
     """A camera or a small plate: no thicker than an arm, but short, and close to the shaft."""
     if len(xyz) < 2 * LEAST_VOXELS:
         return False
-    width_m, _, height_m = fit_box(xyz).size_m
+    width_m, depth_m, height_m = fit_box(xyz).size_m
     distance_m = pole.distance_m(xyz)
+    if (depth_m < 0.12 and not is_plate(xyz)) or (pole.height_m > TALLEST_MAST_M and xyz[:, 2].max() > pole.height_m):
+        return False
     return bool(width_m > 0.15 and 0.12 < height_m < 0.45 and pole.radius_m + 0.12 < distance_m.max() < 1.0)
 
 
@@ -167,12 +170,12 @@ def _arms(pole: Pole, own: Floats, mounted: list[Floats]) -> tuple[float, float]
     out = distance_m > pole.radius_m + 0.35
     arm_m = float(distance_m.max()) if out.sum() >= 3 else 0.0
     high = out & (own[:, 2] > pole.height_m - 0.8)
-    if pole.height_m > TALLEST_MAST_M:
-        return arm_m, float(own[high, 2].max(initial=0)) if arm_m else 0.0
     on_top = [fit_box(xyz) for xyz in mounted if xyz[:, 2].max() > pole.height_m - 0.6]
+    if pole.height_m > TALLEST_MAST_M and all(box.size_m[2] < LARGEST_LAMP_M for box in on_top):
+        return arm_m, float(own[high, 2].max(initial=0)) if arm_m else 0.0
     if pole.height_m < LOWEST_LAMP_M:
         return arm_m, 0.0
-    if not on_top or (arm_m > 2 and max(box.size_m[2] for box in on_top) < 0.6):
+    if not on_top:
         return arm_m, float(own[high, 2].max()) if high.sum() >= 3 else 0.0
     # The arm of a lower pole is there for what it carries. A lantern sits squarely on top, as deep as it is wide.
     width_m, depth_m, height_m = on_top[0].size_m

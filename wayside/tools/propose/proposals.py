@@ -63,10 +63,12 @@ def _on_pole(standing: Standing, structure: Structure, schema: Schema) -> Iterat
     highest_z = -np.inf
     for part in parts:
         # On what may be a tree, only a clean plate is told from a bough.
-        doubtful = pole.crown >= CROWNED and not (len(part) >= 25 and is_plate(standing.xyz[part]))
+        xyz = standing.xyz[part]
+        clean = len(part) >= 25 and is_plate(xyz) and pole.distance_m(xyz).min() < pole.radius_m + 0.1
+        doubtful = pole.crown >= CROWNED and not clean
         yield (mounted := _mounted(standing, part, pole, schema, 0.15 if doubtful else 1))
-        if mounted.confidence >= LEAST_SCORE:
-            highest_z = max(highest_z, standing.xyz[part, 2].max())
+        if mounted.confidence >= LEAST_SCORE and len(part) >= 15:
+            highest_z = max(highest_z, xyz[:, 2].max())
     head_z = pole.top[2] - np.clip(0.25 * pole.height_m, 0.5, 1.0)
     bare_top = highest_z < head_z + 0.3
     head = own[standing.xyz[own, 2] > head_z]

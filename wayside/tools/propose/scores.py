@@ -67,6 +67,7 @@ def upright_outlines(xyz: Floats, over_m: Floats) -> dict[str, float]:
     widest_m = max(low_m, middle_m, high_m)
     taper, slenderness = high_m / low_m, height_m / widest_m
     solid = fits(depth_m / max(width_m, 0.01), 0.4, 1, 0.3)
+    tallest_bin_m = 1.75 if min(low_m, middle_m) > 0.55 else 1.4  # an open lid, but not a person
     even = fits(min(low_m, middle_m, high_m) / widest_m, 0.75, 1, 0.15)
     return {
         "cylindrical_bollard": 0.9 * even * fits(slenderness, 3.2, 20) * fits(widest_m, 0.05, 0.28),
@@ -80,5 +81,5 @@ def upright_outlines(xyz: Floats, over_m: Floats) -> dict[str, float]:
         * solid
         * fits(taper, 0.9, 1.5)
         * fits(widest_m, 0.45, 1.1, 0.25)
-        * fits(height_m, 0.75, 1.4, 0.12),
+        * fits(height_m, 0.75, tallest_bin_m, 0.12),
     }

@@ -9,7 +9,7 @@ from wayside.core.arrays import Floats, Ints, Mask
 from wayside.tools.propose.records import Pole
 from wayside.tools.propose.standing import Standing
 from wayside.tools.propose.stems import SLICE_M, shaft_voxels, unbroken_top
-from wayside.tools.shapes import fit_box, is_plate
+from wayside.tools.shapes import fit_box, is_plate, surrounded_share
 from wayside.tools.voxels import cell_of, groups, voxelise
 
 LINK_M = 0.3
@@ -18,7 +18,6 @@ GROUNDED_M = 0.45
 LONGEST_ARM_M = 16.0
 TALLEST_PLATE_M = 4.5
 WIDEST_SPAN_M = 5.0  # between the posts of one plate
-CROWN_SECTORS = 12
 
 
 @dataclass(frozen=True)
@@ -107,8 +106,7 @@ def _ended(standing: Standing, stem: Pole, bulk: Mask) -> Pole:
     around = around[(standing.xyz[around, 2] > stem.top[2] - 1.5) & (standing.over_m[around] > 1.5)]
     offset = standing.xyz[around] - stem.top
     outside = np.hypot(*offset[:, :2].T) > np.where(bulk[around], 0.4, 0.9)
-    sector = np.floor(np.arctan2(*offset[outside, :2].T) / (2 * np.pi) * CROWN_SECTORS).astype(int) % CROWN_SECTORS
-    return replace(stem, crown=float((np.bincount(sector, minlength=CROWN_SECTORS) >= 2).mean()))
+    return replace(stem, crown=surrounded_share(offset[outside, :2]))
 
 
 def _owners(standing: Standing, pieces: list[Ints], poles: list[Pole], shafts: list[Ints], bulk: Mask) -> Ints:

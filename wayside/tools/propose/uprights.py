@@ -5,7 +5,7 @@ from scipy.spatial import KDTree
 
 from wayside.core.arrays import Ints, Mask
 from wayside.tools.propose.standing import FLOOR_M, Standing
-from wayside.tools.shapes import fits
+from wayside.tools.shapes import fits, surrounded_share
 from wayside.tools.voxels import groups, rows_near
 
 TALLEST_M = 2.0
@@ -36,7 +36,13 @@ def find_uprights(standing: Standing, taken: Mask) -> list[tuple[Ints, float]]:
 
 def _solitude(standing: Standing, thing: Ints, floor_m: float) -> float:
     plan = standing.xyz[thing, :2]
-    near = rows_near(standing.plan_tree, plan.mean(axis=0), np.ptp(plan, axis=0).max() + 0.6)
+    near = rows_near(standing.plan_tree, plan.mean(axis=0), np.ptp(plan, axis=0).max() + 1.8)
     near = near[(standing.over_m[near] > floor_m) & (standing.over_m[near] < standing.over_m[thing].max() + 0.5)]
     close = np.isfinite(KDTree(plan).query(standing.xyz[near, :2], distance_upper_bound=0.55)[0])
-    return fits(len(thing) / int(close.sum()), 0.85, 1, 0.3) * (1 if floor_m == FLOOR_M else 0.5)
+    # A car or a wall takes one side; in a shrubbery there is something on every side.
+    hemmed = surrounded_share(standing.xyz[np.setdiff1d(near, thing), :2] - plan.mean(axis=0))
+    return (
+        fits(len(thing) / int(close.sum()), 0.85, 1, 0.3)
+        * fits(hemmed, 0, 0.6, 0.3)
+        * (1 if floor_m == FLOOR_M else 0.5)
+    )
