@@ -47,10 +47,10 @@ class Evidence:
 
     def __init__(
         self, category: str, name: str, attribute: Attribute, exemplars: Sequence[Exemplar], features: Features,
-        phrase_vectors: Floats,
+        embedder_name: str,
     ) -> None:  # fmt: skip
         self.category, self.name, self.attribute = category, name, attribute
-        self._phrase_vectors = phrase_vectors
+        self._embedder_name = embedder_name
         values = [attribute.spelling(exemplar.labels.get(name, "")) for exemplar in exemplars]
         rows = [row for row, value in enumerate(values) if value in attribute.values]
         self.exemplars = [exemplars[row] for row in rows]
@@ -110,6 +110,21 @@ class Evidence:
         others = groups[:, None] != groups if len(set(groups)) > 1 else ~np.eye(len(groups), dtype=bool)
         return float(np.quantile(np.where(others, embeddings @ embeddings.T, 0).max(axis=1), 0.05))
 
+    @cached_property
+    def _phrase_vectors(self) -> Floats:
+        from wayside.models.embedder import load_embedder
+
+        words = {"category": in_words(self.category), "attribute": in_words(self.name)}
+        groups = [
+            render(
+                "attribute_phrases", **words, value=in_words(value), phrase=self.attribute.phrases.get(value)
+            ).splitlines()
+            for value in self.attribute.values
+        ]
+        vectors = load_embedder(self._embedder_name).phrases([line for group in groups for line in group])
+        sums = np.add.reduceat(vectors, np.cumsum([0, *map(len, groups[:-1])]))
+        return sums / np.linalg.norm(sums, axis=1, keepdims=True)
+
     def _zero_shot(self, features: Features) -> Floats:
         written = len(self.attribute.phrases) == len(self.attribute.values)
         return (WRITTEN_SHARPNESS if written else NAMED_SHARPNESS) * features.embeddings @ self._phrase_vectors.T
@@ -130,22 +145,7 @@ class Knowledge:
             own = [exemplar for exemplar in self.exemplars if exemplar.category == category and exemplar.labels]
             features = ExemplarStore(self.settings).features(own) if own else Features.stack([])
             self._evidence[category] = {
-                name: Evidence(category, name, attribute, own, features, self._phrase_vectors(category, name))
+                name: Evidence(category, name, attribute, own, features, self.settings.model("embedder"))
                 for name, attribute in self.schema.categories[category].attributes.items()
             }
         return self._evidence[category]
-
-    def _phrase_vectors(self, category: str, name: str) -> Floats:
-        from wayside.models.embedder import load_embedder
-
-        attribute = self.schema.categories[category].attributes[name]
-        words = {"category": in_words(category), "attribute": in_words(name)}
-        groups = [
-            render(
-                "attribute_phrases", **words, value=in_words(value), phrase=attribute.phrases.get(value)
-            ).splitlines()
-            for value in attribute.values
-        ]
-        vectors = load_embedder(self.settings.model("embedder")).phrases([line for group in groups for line in group])
-        sums = np.add.reduceat(vectors, np.cumsum([0, *map(len, groups[:-1])]))
-        return sums / np.linalg.norm(sums, axis=1, keepdims=True)

@@ -13,7 +13,7 @@ from scipy.special import log_softmax, softmax
 from wayside.core.arrays import Floats, Ints
 from wayside.knowledge_base.index import Features
 
-TEXTURE_SHARES = (0.0, 0.5, 1.0)  # of the kernel; the rest is the embedding's
+TEXTURE_SHARES = (0.15, 0.5)  # of the kernel; the rest is the embedding's
 RIDGES = (0.2, 0.7)
 # The weights of the ridge's scores and of the zero-shot logits, where too few exemplars say otherwise.
 USUAL_WEIGHTS = np.array([3.0, 0.25])
@@ -29,8 +29,11 @@ class Head:
         self._spread = np.hypot(spread, 0.3 * np.median(spread)) + 1e-6
         self._exemplars = self._standardised(features)
         counts = np.bincount(labels, minlength=zero_shot.shape[1])
-        # Every value weighs the same in all, so that a rare defect is heard.
-        weights = len(labels) / np.count_nonzero(counts) / counts[labels]
+        # A value that only one group shows cannot be predicted with that group left out.
+        testable = np.bincount(np.unique(np.column_stack([labels, groups]), axis=0)[:, 0], minlength=len(counts)) > 1
+        # The others weigh the same in all, so that a rare defect is heard.
+        weights = np.where(testable[labels], len(labels) / max(testable.sum(), 1) / counts[labels], 1)
+        test_weights = weights * testable[labels]
         # Phrases favour some values whatever the picture.
         self._phrase_bias = np.average(zero_shot, axis=0, weights=weights)
         zero_shot = zero_shot - self._phrase_bias
@@ -43,14 +46,14 @@ class Head:
             duals.append(inverse @ targets)
             scores = _without_own_group(inverse, duals[-1], targets, groups)
             # Even so, a rare value is fitted more tightly, and scores too low on pictures that are new.
-            leanings.append(np.average(scores, axis=0, weights=weights))
+            leanings.append(testable * (test_weights @ (scores - targets)) / len(labels))
             held_out.append(scores - leanings[-1])
-            losses.append(_calibrate(held_out[-1], zero_shot, labels, groups, weights)[1])
+            losses.append(_calibrate(held_out[-1], zero_shot, labels, test_weights)[1])
         trust = softmax(-np.array(losses) * min(len(labels), MOST_EVIDENCE))
         self._duals = [np.tensordot(trust * part, duals, 1) for part in (1 - np.array(shares), np.array(shares))]
         self._bias = np.tensordot(trust, duals, 1).sum(0) - trust @ leanings
         scores = np.tensordot(trust, held_out, 1)
-        self._weights = _calibrate(scores, zero_shot, labels, groups, weights)[0]
+        self._weights = _calibrate(scores, zero_shot, labels, test_weights)[0]
 
     def logits(self, features: Features, zero_shot: Floats) -> Floats:
         kernels = self._kernels(self._standardised(features))
@@ -73,13 +76,14 @@ def _without_own_group(inverse: Floats, duals: Floats, targets: Floats, groups: 
     return scores
 
 
-def _calibrate(scores: Floats, zero_shot: Floats, labels: Ints, groups: Ints, weights: Floats) -> tuple[Floats, float]:
+def _calibrate(scores: Floats, zero_shot: Floats, labels: Ints, weights: Floats) -> tuple[Floats, float]:
     """The weights that best turn held-out scores and zero-shot logits into probabilities, and the mean loss left."""
-    # A value that only one group shows cannot be predicted with that group left out.
-    groups_of_value = np.bincount(np.unique(np.column_stack([labels, groups]), axis=0)[:, 0])
-    weights = weights * (groups_of_value[labels] > 1)
-    evidence = np.stack([scores, zero_shot])
-    truth = np.eye(scores.shape[1])[labels]
+    # Values that are never the truth here are easy to rule out, which would pass for skill.
+    contested = np.unique(labels[weights > 0])
+    if not len(contested):
+        return USUAL_WEIGHTS, 0.0
+    evidence = np.stack([scores, zero_shot])[..., contested]
+    truth = labels[:, None] == contested
 
     def loss(steps: Floats) -> tuple[float, Floats]:
         logs = log_softmax(np.tensordot(USUAL_WEIGHTS + steps * WEIGHT_SIGMAS, evidence, 1), axis=1)

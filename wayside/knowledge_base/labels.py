@@ -60,7 +60,8 @@ def _from_whu(folder: Path, schema: Schema) -> Iterator[Labelled]:
     source = str(folder.resolve())
     for found in read_whu_attributes(folder):
         category = _category(found.category, schema)
-        yield Labelled(found.image, category, _tidy(found.attributes), found.image.stem, source, found.xyxy)
+        group = found.asset_id or f"image {found.image.stem}"
+        yield Labelled(found.image, category, _tidy(found.attributes), group, source, found.xyxy)
 
 
 def _from_folders(root: Path, schema: Schema, category: str | None, attribute: str | None) -> Iterator[Labelled]:

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from peft import LoraConfig, get_peft_model
+from peft.helpers import disable_input_dtype_casting
 from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
@@ -50,8 +52,6 @@ class Tuning:
     """Continues from the checkpoint in `out`, if that was made under the same `fingerprint`."""
 
     def __init__(self, vlm: LocalVlm, recipe: Recipe, out: Path, fingerprint: str) -> None:
-        from peft import LoraConfig, get_peft_model
-
         self._vlm, self._recipe, self._out, self._fingerprint = vlm, recipe, out, fingerprint
         self._checkpoint = out / "checkpoint" / "state.safetensors"
         torch.manual_seed(recipe.seed)
@@ -93,7 +93,8 @@ class Tuning:
         """Each lesson's loss, and the share of its questions answered rightly."""
         enquiries = [lesson.enquiry() for lesson in lessons]
         # The adapter's weights stay in float32 for the optimiser; the products need not.
-        with torch.autocast(device().type, torch.bfloat16, enabled=precision() == torch.bfloat16):
+        halved = precision() == torch.bfloat16
+        with torch.autocast(device().type, torch.bfloat16, enabled=halved), disable_input_dtype_casting(self._peft):
             replies = self._vlm.log_probabilities(enquiries)
         losses, right = [], []
         for lesson, reply in zip(lessons, replies, strict=True):

@@ -50,7 +50,11 @@ class Comprehension:
         self.settings = settings
         self.knowledge = Knowledge(settings, real_exemplars(settings) if exemplars is None else exemplars)
         self.schema = self.knowledge.schema
-        self.vlm = vlm or load_vlm(settings)
+        self._given_vlm = vlm
+
+    @cached_property
+    def vlm(self) -> Vlm:
+        return self._given_vlm or load_vlm(self.settings)
 
     @property
     def models(self) -> dict[str, str]:
@@ -68,14 +72,19 @@ class Comprehension:
 
     def describe(self, assets: Sequence[Asset], folder: Path, *, thorough: bool = False) -> list[Asset]:
         """The assets with their attributes. `thorough` uses every view, and asks the VLM about all that is unsure."""
-        known = [asset for asset in assets if asset.category in self.schema.categories]
+        known = [
+            asset
+            for asset in assets
+            if asset.category in self.schema.categories and (asset.views or asset.measurements)
+        ]
         subjects = []
         for asset in known:
             taught = any(evidence.exemplars for evidence in self.knowledge.about(asset.category).values())
             views = asset.views if thorough else asset.views[: VIEWS_TAUGHT if taught else VIEWS_UNTAUGHT]
             crops = {view.crop: read_image(folder / view.crop) for view in views}
             subjects.append(Subject(asset.category, crops, asset.measurements))
-        findings = self.examine(subjects, thorough=thorough, read_texts=not self.vlm.is_small)
+        read_texts = any(subject.crops for subject in subjects) and not self.vlm.is_small
+        findings = self.examine(subjects, thorough=thorough, read_texts=read_texts)
         found = {id(asset): attributes for asset, attributes in zip(known, findings, strict=True)}
         return [
             asset.model_copy(update={"attributes": found.get(id(asset), {}) | _set_by_people(asset)})
@@ -120,7 +129,7 @@ class Comprehension:
                 crops = list(subject.crops.values())[: None if thorough else 1]
                 cases.append((asked, slice(len(enquiries), len(enquiries) + len(crops))))
                 enquiries += [enquiry_about(crop, topics, self.settings) for crop in crops]
-        replies = self.vlm.score(enquiries)
+        replies = self.vlm.score(enquiries) if enquiries else []
         for asked, rows in cases:
             for index, belief in enumerate(asked):
                 of_views = [reply[index] for reply in replies[rows]][: len(belief.views)]
