@@ -1,0 +1,124 @@
+"""Reads a whole message, which may hold several clauses and lean on the one before."""
+
+from dataclasses import dataclass, replace
+
+from wayside.agents.inspector.calls import Call, call
+from wayside.agents.inspector.language.guessing import Guesser
+from wayside.agents.inspector.language.lexicon import Lexicon
+from wayside.agents.inspector.language.phrases import Context, read_phrase
+from wayside.agents.inspector.language.questions import read_query
+from wayside.agents.inspector.language.requests import read_request
+from wayside.agents.inspector.language.rules import combine
+from wayside.agents.inspector.language.tagging import tag, tidy
+from wayside.agents.inspector.language.terms import NOUNS, NotUnderstood, Term, Terms, first, match, rewrite, without
+from wayside.core.errors import WaysideError
+from wayside.inventory.query import Compare, Selection, Unanswerable
+from wayside.inventory.scene import Scene
+
+ASKS = ("which", "count", "far", "where", "why", "direction", "share")
+NEW_CLAUSE = (
+    "(?<=.)(?:comma? and|comma) (?=which|count|far|where|why|export|share|statistic field|field (?:is|it|those)|"
+    "it (?:field|far|where)|(?:is|has) (?:it|those)|any|is (?:id|most))"
+)
+STOP = Term("stop")
+
+
+@dataclass(frozen=True)
+class Reading:
+    calls: list[Call]
+    question: str  # in full, so that the next "what about ...?" can build on it
+    guesses: list[str]
+
+
+class Reader:
+    def __init__(self, scene: Scene, text_model: str | None) -> None:
+        self._lexicon = Lexicon(scene)
+        self._guesser = Guesser(self._lexicon, text_model) if text_model else None
+
+    def read(self, question: str, subject: Selection | None = None, earlier: str = "") -> Reading:
+        """Raises Unanswerable unless every word finds its place."""
+        question = tidy(question)
+        terms = tag(question, self._lexicon)
+        context = Context(self._lexicon, subject, anchor=_anchor(subject))
+        if first(terms, "look") and (target := first(terms, "id", "it")):
+            return Reading([call("look", of=read_phrase([target], context), question=question)], question, [])
+        if changed := self._follow_up(terms, earlier):
+            question, terms = changed, tag(changed, self._lexicon)
+        terms, guesses = self._without_unknown(without(terms, "instead"), question)
+        calls = []
+        for clause, is_question in _clauses(combine(terms, self._lexicon)):
+            leans = bool(calls) or context.subject is not subject or _leans_on_earlier(clause)
+            context = replace(context, implied=context.subject if leans else None)
+            if not is_question:
+                about = read_phrase(clause, context)
+            elif request := read_request(clause, context):
+                calls.append(request)
+                about = Selection.model_validate(request["arguments"].get("of", {}))
+            else:
+                query = read_query(clause, context)
+                calls.append(call("query", query=query))
+                about = Selection(any_of=query.sides) if isinstance(query, Compare) else query.of
+            context = replace(context, subject=about, anchor=_anchor(about))
+        if not calls:
+            raise Unanswerable('That is no question about the assets. Type "help" for examples.')
+        return Reading(calls, question, guesses)
+
+    def _without_unknown(self, terms: Terms, question: str) -> tuple[Terms, list[str]]:
+        guesses: list[str] = []
+        hint = 'Type "help" to see what I can answer.'
+        if self._guesser and first(terms, "unknown"):
+            try:
+                terms, guesses = self._guesser.fill(terms, question)
+            except WaysideError as error:
+                hint = str(error)
+        if unknown := [f'"{term.text}"' for term in terms if term.kind == "unknown"]:
+            raise Unanswerable(f"I do not understand {', '.join(unknown[:4])}, or the inventory does not record it. {hint}")
+        return terms, guesses
+
+    def _follow_up(self, terms: Terms, earlier: str) -> str | None:
+        """ "What about cones?" is the earlier question with a word of the same kind exchanged."""
+        fragment = match(without(terms, "glue", "filler", "stop", "unit", "link", "to", "of"), "(?:and? instead|and) ((?:category|id|value|number|most)+) one?")
+        if not fragment or not earlier:
+            return None
+        before = tag(earlier, self._lexicon)
+        exchanges = [(first(before, new.kind), new) for new in fragment[0]]
+        found = {old.start: (old, new) for old, new in exchanges if old}
+        if len(found) < len(exchanges):
+            raise NotUnderstood(fragment[0])
+        for start, (old, new) in sorted(found.items(), reverse=True):
+            earlier = earlier[:start] + new.text + earlier[start + len(old.text) :]
+        return earlier
+
+
+def _anchor(subject: Selection | None) -> Selection | None:
+    """Only particular assets can be the unspoken end of "the nearest" or "nearby"."""
+    return subject if subject and (subject.ids or subject.pick) else None
+
+
+def _leans_on_earlier(clause: Terms) -> bool:
+    return clause[0].kind in ("and", "count", "field", "far", "statistic") or clause[0].op == "which"
+
+
+def _clauses(terms: Terms) -> list[tuple[Terms, bool]]:
+    """Each clause, and whether it asks something. "I am at SL-014" only sets the scene."""
+    terms = rewrite(terms, "stop (?=[^stop]* or [^stop]* stop* $)(?!which|is|count|any|more)", lambda: [Term("comma")])
+    if not match(terms, ".* (?:or|and) .* comma which .* more [^stop]* stop*"):
+        terms = rewrite(terms, NEW_CLAUSE, lambda: [STOP])
+    terms = rewrite(terms, "^((?:to|link|that)? category? id) (?=which|count|far|where|any)", lambda lead: [*lead, STOP])
+    parts: list[Terms] = [[]]
+    for term in terms:
+        if term.kind == "stop":
+            parts.append([])
+        elif parts[-1] or term.kind != "comma":
+            parts[-1].append(term)
+    parts = [part for part in parts if without(part, "and", "comma", "is", "any", "that", "or", "not")]
+    if len(parts) > 1 and parts[0][0].kind == "link":  # "Within 50 m of B-3, how many ..."
+        parts[:2] = [parts[1] + parts[0]]
+    clauses = []
+    for index, part in enumerate(parts):
+        asks = index == len(parts) - 1 or bool(first(part, *ASKS, "work", "correct", "field")) or part[0].kind in ("is", "any", "has")
+        if not asks and part[0].kind in ("to", "between"):
+            part = part[1:]
+        if part and (asks or first(part, *NOUNS)):
+            clauses.append((part[1:] if part[0].kind == "and" and first(part, *NOUNS) else part, asks))
+    return clauses
