@@ -48,7 +48,7 @@ class GroundingDino:
     def look_for(self, image: Pixels, phrases: Sequence[str]) -> tuple[Floats, Floats]:
         """Scores (boxes, phrases) and boxes.
 
-        A score is the mean over the phrase's own tokens. Decoded labels would merge "street light" with "traffic light".
+        A score is the mean over the phrase's own tokens. Decoded labels merge phrases that share a word.
         """
         inputs, spans = self.inputs(image, phrases)
         outputs = self.model(**inputs)

@@ -27,7 +27,7 @@ SLICE_PX, SLICE_OVERLAP = 1024, 0.2
 def time_panoramas(folder: Path, large: bool, settings: Settings | None = None) -> list[Timing]:
     settings = settings or Settings()
     street = folder / "panoramas"
-    simulate(street, length_m=10, image_width_px=8192 if large else 4096, cloud=False)
+    simulate(street, length_m=20, spacing_m=20, image_width_px=8192 if large else 4096, cloud=False)
     labels = read_coco(street / "truth" / "coco.json", load_schema(settings.kb))
     return [compare_with_slicing(load_detector(settings), labels)]
 

@@ -53,6 +53,15 @@ def suppress(boxes: Detections, seam_px: int | None = None, cut: Mask | None = N
     return boxes[np.argsort(-boxes.score, kind="stable")]
 
 
+def vote(boxes: Detections) -> Detections:
+    """The best box of each object, moved to the weighted mean of all its boxes."""
+    kept = suppress(boxes)
+    alike = (overlap(kept.xyxy, boxes.xyxy) > SAME_IOU) & (kept.category[:, None] == boxes.category)
+    weights = alike * boxes.score**2
+    xyxy = weights @ boxes.xyxy / np.maximum(weights.sum(axis=1, keepdims=True), 1e-12)
+    return replace(kept, xyxy=xyxy)
+
+
 def _overlap(xyxy: Floats, seam_px: int | None, *, of_smaller: bool) -> Floats:
     shifts = (-seam_px, 0, seam_px) if seam_px else (0,)
     return np.max([overlap(xyxy, xyxy + np.array([by, 0, by, 0]), of_smaller=of_smaller) for by in shifts], axis=0)

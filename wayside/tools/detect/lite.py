@@ -18,7 +18,7 @@ from wayside.core.settings import Settings
 from wayside.knowledge_base.schema import load_schema
 from wayside.models.detect_detr import Sight, load_detr
 from wayside.models.detect_head import BoxHead
-from wayside.tools.detect.boxes import SAME_IOU, from_scores, support, suppress
+from wayside.tools.detect.boxes import SAME_IOU, from_scores, support, vote
 from wayside.tools.detect.detector import LEAST_SCORE, Detector, categories_of
 from wayside.tools.detect.taught import find_taught
 from wayside.tools.naming import Namer
@@ -93,12 +93,14 @@ class LiteDetector(Detector):
     def _fuse(self, known: Detections, taught: Detections) -> Detections:
         """Where DETR and a head both know a category, a box has the mean of their scores."""
         boxes = Detections.join([known, taught])
-        score = boxes.score.copy()
-        for name in set(self._native) & set(self._taught):
-            rows = boxes.category == name
-            opinions = [support(boxes.xyxy[rows], source[source.category == name]) for source in (known, taught)]
-            score[rows] = np.mean(opinions, axis=0)
-        return suppress(replace(boxes, score=score))
+        shared = sorted(set(self._native) & set(self._taught))
+        parts = [boxes[~np.isin(boxes.category, shared)]]
+        for name in shared:
+            both = boxes[boxes.category == name]
+            detr, head = (support(both.xyxy, source[source.category == name]) for source in (known, taught))
+            # What DETR is sure of survives a head that was taught in a different place.
+            parts.append(vote(replace(both, score=np.maximum((detr + head) / 2, SURE * detr**4))))
+        return Detections.join(parts)
 
     def _proposals(self, sight: Sight, known: Detections) -> Detections:
         """DETR boxes many things that it has no word for, and gives them a little belief under some other label."""

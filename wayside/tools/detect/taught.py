@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from wayside.core.arrays import Floats
-from wayside.core.detections import Detections, overlap
+from wayside.core.detections import Detections
 from wayside.models.detect_detr import Sight
 from wayside.models.detect_head import BoxHead, cell_boxes
-from wayside.tools.detect.boxes import SAME_IOU, from_scores, support, suppress
+from wayside.tools.detect.boxes import from_scores, support, vote
 
 FAINT = 0.03
 MOST_CELLS, MOST_GUESSES = 1000, 100  # for each category in a view
@@ -18,20 +17,11 @@ def find_taught(head: BoxHead, sight: Sight) -> Detections:
     parts = []
     for column, category in enumerate(head.categories):
         best = np.argsort(-cell_scores[:, column])[:MOST_CELLS]
-        parts.append(_vote(from_scores(cell_scores[best, column, None], drawn[best], [category], FAINT))[:MOST_GUESSES])
+        parts.append(vote(from_scores(cell_scores[best, column, None], drawn[best], [category], FAINT))[:MOST_GUESSES])
     guesses = np.vstack([*(part.xyxy for part in parts), sight.xyxy])
     before, corrected = head.boxes.judge(sight, guesses)
     after, _ = head.boxes.judge(sight, corrected)
     from_cells = np.column_stack([support(guesses, part) for part in parts])
     scores = np.cbrt((from_cells + FAINT) / (1 + FAINT) * before * after)
     # The two networks err differently, so a box between theirs fits better than either.
-    return _vote(from_scores(scores, (guesses + 2 * corrected) / 3, head.categories, FAINT))
-
-
-def _vote(boxes: Detections) -> Detections:
-    """The best box of each object, moved to the weighted mean of all its boxes."""
-    kept = suppress(boxes)
-    alike = (overlap(kept.xyxy, boxes.xyxy) > SAME_IOU) & (kept.category[:, None] == boxes.category)
-    weights: Floats = alike * boxes.score**2
-    xyxy = weights @ boxes.xyxy / np.maximum(weights.sum(axis=1, keepdims=True), 1e-12)
-    return Detections(kept.frame, kept.category, xyxy, kept.score)
+    return vote(from_scores(scores, (guesses + 2 * corrected) / 3, head.categories, FAINT))
