@@ -54,7 +54,7 @@ class Detr:
         # Layer norms, positions and the box head stay in float32: in bfloat16 a box would move in steps of 4 pixels.
         for module in self._model.model.modules():
             if isinstance(module, nn.Conv2d | nn.Linear):
-                module.to(precision(), memory_format=torch.channels_last)
+                module.to(precision()).to(memory_format=torch.channels_last)
 
     @torch.no_grad()
     def see(self, image: Pixels) -> Sight:

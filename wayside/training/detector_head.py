@@ -14,12 +14,13 @@ from wayside.core.settings import Settings
 from wayside.knowledge_base.schema import load_schema
 from wayside.models.detect_detr import Detr, load_detr
 from wayside.models.detect_head import VERSION, BoxHead, TapNet
+from wayside.models.runtime import precision
 from wayside.tools.detect.coco import BoxLabels, read_coco
 from wayside.tools.detect.loading import Family, family_of, head_files, taught_folder
 from wayside.training.detector_lessons import Lessons, training_views
 from wayside.training.detector_samples import Sampler, Samples
 
-MOST_IMAGES = 300  # for one head, which bounds the time and the memory
+MOST_IMAGES, MOST_EXAMPLES = 300, 3000  # for one head, which bounds the time and the memory
 WANTED_WINDOWS, MOST_WINDOWS_PER_IMAGE = 200, 6
 MINING_SHARES = (0.25, 0.6)  # of the images, after which the head is fitted so that it can pick its own mistakes
 EPOCHS, MINING_EPOCHS = 7, 2
@@ -69,6 +70,7 @@ def _update_heads(lessons: Lessons, kb: Path, detector: str) -> int:
 def fit_head(detr: Detr, lessons: Lessons, folder: Path, categories: Sequence[str], names: Sequence[str]) -> BoxHead:
     names = _richest(lessons, categories, names)
     windows = int(np.clip(round(WANTED_WINDOWS / len(names)), 1, MOST_WINDOWS_PER_IMAGE))
+    examples_per_view = MOST_EXAMPLES // (len(names) * (1 + windows))
     pauses = {round(share * len(names)) for share in MINING_SHARES}
     random = np.random.default_rng(0)
     torch.manual_seed(0)
@@ -76,7 +78,7 @@ def fit_head(detr: Detr, lessons: Lessons, folder: Path, categories: Sequence[st
     cells, boxes, fitted = [], [], False
     for done, name in enumerate(track(names, f"Learning {', '.join(categories)}"), start=1):
         for view in training_views(folder / "images" / name, lessons.boxes(name, categories), windows):
-            sampler = Sampler(detr.see(view.pixels), view.boxes, head, fitted, random)
+            sampler = Sampler(detr.see(view.pixels), view.boxes, head, fitted, examples_per_view, random)
             cells.append(sampler.cells())
             boxes.append(sampler.boxes())
         if done in pauses or done == len(names):
@@ -102,7 +104,7 @@ def _fit(net: TapNet, samples: Samples, epochs: int) -> None:
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 2e-3, total_steps=steps, pct_start=0.15)
     net.train()
     for rows in torch.randint(count, (steps, BATCH), device=samples.targets.device):
-        outputs = net([level.index_select(0, rows) for level in samples.features])
+        outputs = net([level.index_select(0, rows).to(precision()) for level in samples.features])
         targets = samples.targets[rows]
         loss = binary_cross_entropy_with_logits(outputs[:, :categories], targets, reduction="sum")
         loss += samples.pull[rows] @ (outputs[:, categories:] - samples.corrections[rows]).abs().sum(dim=1)

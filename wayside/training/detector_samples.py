@@ -12,7 +12,6 @@ from wayside.core.detections import Detections, overlap
 from wayside.models.detect_detr import Sight
 from wayside.models.detect_head import CELL_PX, BoxHead, TapNet, cell_boxes, corrections
 
-MOST_EXAMPLES = 12  # of a view
 CORE_CELLS, RIM_CELLS, JITTERS, NEAR_GUESSES = 8, 8, 12, 4  # for each example
 EASY_CELLS, HARD_CELLS, HARD_GUESSES = 24, 32, 14  # for each view
 
@@ -35,11 +34,17 @@ class Sampler:
     """Until the head is `fitted` and can show its own mistakes, DETR's boxes stand in for them."""
 
     def __init__(
-        self, sight: Sight, boxes: Detections, head: BoxHead, fitted: bool, random: np.random.Generator
+        self,
+        sight: Sight,
+        boxes: Detections,
+        head: BoxHead,
+        fitted: bool,
+        most_examples: int,
+        random: np.random.Generator,
     ) -> None:
         self._sight, self._head, self._random = sight, head, random
         self._examples, self._unclear = boxes[boxes.score > 0], boxes.xyxy[boxes.score == 0]
-        self._chosen = random.permutation(len(self._examples))[:MOST_EXAMPLES]
+        self._chosen = random.permutation(len(self._examples))[:most_examples]
         self._cells = cell_boxes(sight).cpu().numpy()
         self._guesses = sight.xyxy[np.argsort(-sight.probabilities.sum(axis=1))]
         if fitted:
@@ -85,7 +90,8 @@ class Sampler:
             torch.tensor(values, dtype=torch.float32, device=self._sight.maps[0].device)
             for values in (xyxy, goals, targets, pull.max(axis=1, initial=0))
         )
-        return Samples(net.tap(self._sight.maps, start), target, corrections(start, goal), weight)
+        features = [level.bfloat16() for level in net.tap(self._sight.maps, start)]  # half the memory, on any CPU
+        return Samples(features, target, corrections(start, goal), weight)
 
     def _shaken(self, xyxy: Floats) -> Floats:
         xyxy = np.repeat(xyxy, JITTERS, axis=0)

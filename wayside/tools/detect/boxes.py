@@ -24,7 +24,7 @@ def in_frame(boxes: Detections, frame: int) -> Detections:
 
 
 def touches_edge(xyxy: Floats, width: int, height: int) -> Mask:
-    return (xyxy[:, :2] < EDGE_PX).any(axis=1) | (xyxy[:, 2:] > (width - EDGE_PX, height - EDGE_PX)).any(axis=1)
+    return np.hstack([xyxy[:, :2], (width, height) - xyxy[:, 2:]]).min(axis=1) < EDGE_PX
 
 
 def support(xyxy: Floats, boxes: Detections) -> Floats:

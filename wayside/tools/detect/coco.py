@@ -110,10 +110,10 @@ def _parse(path: Path) -> _Coco:
     image_ids, category_ids = {image.id for image in coco.images}, {category.id for category in coco.categories}
     if len(image_ids) < len(coco.images) or len(category_ids) < len(coco.categories):
         raise WaysideError(f"{path}: two images or two categories share an id. Give each its own.")
-    for place, entry in enumerate(coco.annotations):
+    for index, entry in enumerate(coco.annotations):
         if entry.image_id not in image_ids or entry.category_id not in category_ids:
             raise WaysideError(
-                f"{path}: annotations.{place} names image {entry.image_id} and category {entry.category_id}, "
+                f"{path}: annotations.{index} names image {entry.image_id} and category {entry.category_id}, "
                 "and one of them is not listed. List it, or remove the annotation."
             )
     return coco

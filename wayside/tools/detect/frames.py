@@ -66,7 +66,7 @@ def settle(
     """The final boxes, from the candidates of all of an image's views."""
     seam_px = image.shape[1] if wraps else None
     found = suppress(found, seam_px, cut)
-    found = found[(found.xyxy[:, 2:] - found.xyxy[:, :2] >= 1).all(axis=1)]
+    found = found[(found.xyxy[:, 2:] - found.xyxy[:, :2]).min(axis=1) >= 1]
     boxes = detector.confirm(image, found, wraps=wraps, name_proposals=name_proposals)
     return suppress(boxes[boxes.score >= LEAST_SCORE], seam_px)
 
