@@ -9,7 +9,7 @@ from wayside.evals.matching import evaluate_matching
 from wayside.evals.matching_boxes import FAULTS
 from wayside.simulation.write import simulate
 from wayside.survey.readers import read_survey
-from wayside.tools.match import match, solve
+from wayside.tools.match import match, search
 from wayside.tools.match.affinity import visual
 from wayside.tools.match.bearings import BearingNoise, match_bearings
 
@@ -103,7 +103,7 @@ def test_patches_and_row_order_do_not_change_the_result(tmp_path, schema, monkey
     survey = read_survey(simulate(tmp_path / "street", boxes_only=True, length_m=700, gap_m=10, **FAULTS).folder)
     whole = match(survey, survey.detections, schema)
     assert np.array_equal(whole.centre, match(survey, survey.detections, schema).centre)
-    monkeypatch.setattr(solve, "PATCH_BOXES", 200)
+    monkeypatch.setattr(search, "PATCH_BOXES", 200)
     assert_finds(match(survey, survey.detections[::-1], schema), whole.centre[whole.confidence >= 0.5], 0.05)
 
 

@@ -1,5 +1,5 @@
 import json
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from wayside.cli import app
 from wayside.core.errors import WaysideError
-from wayside.evals import matching_protocols
+from wayside.evals import inventory, matching_boxes, matching_protocols
 from wayside.evals.detection_protocol import Protocol
 from wayside.evals.inventory import evaluate_inventory, score_assets, tabulate
 from wayside.evals.matching import evaluate_matching
@@ -54,7 +54,10 @@ def test_the_scoring_rule(row, expected):
 @pytest.fixture(scope="module")
 def streets(tmp_path_factory):
     root = tmp_path_factory.mktemp("streets")
-    return [simulate(root / str(seed), boxes_only=True, length_m=150, seed=seed, **FAULTS).folder for seed in (1, 2)]
+    return [
+        simulate(root / str(seed), boxes_only=True, length_m=120, seed=seed, image_width_px=8192, **FAULTS).folder
+        for seed in (1, 2)
+    ]
 
 
 @pytest.fixture(scope="module")
@@ -62,11 +65,16 @@ def cities(streets, tmp_path_factory):
     root = tmp_path_factory.mktemp("whu")
     for street, name, convention in zip(streets, ("Wuhan", "Nanjing"), ("compass", "rear"), strict=True):
         write_whu(street, root / name, convention)
-    return root
+    # Working out a city's rotation convention takes a while, so each is read once.
+    with pytest.MonkeyPatch.context() as patch:
+        read_once = cache(read_survey)
+        for module in (inventory, matching_boxes):
+            patch.setattr(module, "read_survey", read_once)
+        yield root
 
 
 def write_true_inventory(survey_folder, out, rejected):
-    survey = read_survey(survey_folder)
+    survey = inventory.read_survey(survey_folder)
     truth = read_truth(survey)
     table = pd.DataFrame(truth.position + survey.origin, columns=["x", "y", "z"])
     table = table.assign(id=truth.ids, category=truth.category, status="review")[~truth.ignore]
@@ -98,7 +106,7 @@ def test_a_missing_inventory_and_a_wrong_matcher_are_named(streets, tmp_path):
 
 def test_a_trained_matcher_beats_the_geometry_cue_on_another_street(streets, schema, tmp_path):
     weights = tmp_path / "matcher.safetensors"
-    save_matcher(train_matcher(training_scenes(streets[:1], schema), steps=80), weights)
+    save_matcher(train_matcher(training_scenes(streets[:1], schema), steps=60), weights)
     learned, geometry, refined = (
         evaluate_matching(streets[1:], matcher=matcher, refine=refine).rows["all"]["f1"]
         for matcher, refine in ((str(weights), False), ("geometry", False), ("geometry", True))
@@ -121,7 +129,7 @@ def test_whu_protocols_train_on_each_box_in_one_fold_only(cities, monkeypatch, p
         taught.append({box for scene, _ in labelled for box in scene.boxes.azimuth.tolist()})
         return train_matcher(labelled, steps)
 
-    monkeypatch.setattr(matching_protocols, "train_matcher", partial(train, steps=20))
+    monkeypatch.setattr(matching_protocols, "train_matcher", partial(train, steps=5))
     assert evaluate_matching([cities], matcher="learned", protocol=protocol).rows[row]["completeness"] > 0.97
     assert len(taught) == 2
     assert taught[0].isdisjoint(taught[1])

@@ -16,7 +16,7 @@ from wayside.tools.match.calibrate import calibrate
 from wayside.tools.match.cluster import cluster
 from wayside.tools.match.merge import merge
 from wayside.tools.match.refine import Solution
-from wayside.tools.match.solve import solve
+from wayside.tools.match.search import solve
 from wayside.tools.sightings import Scene, scene_of
 from wayside.tools.triangulate import Tracks, describe, locate
 

@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.spatial import KDTree
 
 from wayside.core.arrays import Floats
 from wayside.tools.match.affinity import Affinity
 from wayside.tools.match.refine import Solution
-from wayside.tools.match.solve import solve_patch
-from wayside.tools.ray_fit import fit_variance, level_under, residuals, trust
+from wayside.tools.match.search import solve_patch
+from wayside.tools.ray_fit import Estimates, fit_variance, level_under, residuals, trust
 from wayside.tools.sightings import Noise, Scene
 
 SAMPLE_BOXES = 1500
@@ -19,7 +20,7 @@ WORSE_POSES = [(0.3, 0.5), (1.2, 1.5)]
 WELL_MATCHED = 0.6
 FITTED = {"position_m": 0.03, "angle_deg": 0.1, "edge_px": 0.7, "box_share": 0.015}  # each with its least value
 PRIOR_LOG_SIGMA = 0.4
-FEWEST_STANDING = 5
+FEWEST_STANDING, ALONE_M = 5, 6.0
 LEAST_GROUND_M = 0.12  # a kerb
 
 
@@ -74,10 +75,17 @@ def _refit_noise(scene: Scene, solution: Solution) -> Noise:
 
     noise = noise_at(minimize(surprise, start, bounds=[(low, low + 7) for low in least], tol=1e-4).x)
     noise = replace(noise, drift_m=max(noise.drift_m, noise.position_m))
-    standing = np.isin(scene.kinds.form[solution.estimates.kind], ["upright", "flat"])
+    return _refit_ground(replace(scene, noise=noise), solution.estimates)
+
+
+def _refit_ground(scene: Scene, estimates: Estimates) -> Noise:
+    """From things that stand alone, since a row may be a ghost row that floats or is sunk."""
+    noise, places = scene.noise, np.column_stack([estimates.state[:, :2], estimates.kind * 2 * ALONE_M])
+    standing = np.isin(scene.kinds.form[estimates.kind], ["upright", "flat"])
+    standing &= KDTree(places).query_ball_point(places, ALONE_M, return_length=True) <= 2
     if standing.sum() < FEWEST_STANDING:
         return noise
-    state, kind = solution.estimates.state[standing], solution.estimates.kind[standing]
+    state, kind = estimates.state[standing], estimates.kind[standing]
     foot_m = state[:, 2] - scene.kinds.stands[kind] * np.exp(state[:, 3]) - level_under(scene, state[:, :3])[0]
     level_m = float(np.median(foot_m))
     scatter_m = np.hypot(1.48 * np.median(np.abs(foot_m - level_m)), noise.ground_m / np.sqrt(len(foot_m)))

@@ -10,13 +10,13 @@ from wayside.tools.match.pairs import GAP_SIGMAS, Pairs, candidate_pairs
 from wayside.tools.ray_fit import Estimates, fit, states_at
 from wayside.tools.sightings import Scene
 
-SEEDS_PER_BOX = 3
+SEEDS_PER_BOX = 30  # in an even row, many ghost crossings look as good as the real one
 WEAKEST_SEED = -6.0  # log odds
 SEED_CELL_M = 0.25  # crossings this close would grow into the same candidate
 
 
 def best_pairs(scene: Scene, affinity: Affinity, gap_sigmas: float = GAP_SIGMAS) -> tuple[Pairs, Floats]:
-    """Each box's few likeliest pairs, with their log odds."""
+    """Each box's likeliest pairs, with their log odds."""
     parts, odds = [], []
     for pairs in candidate_pairs(scene, gap_sigmas):
         log_odds = affinity(scene, pairs)

@@ -100,6 +100,12 @@ class Judge:
         order, lists = np.argsort(places, kind="stable"), len(scene.views.stop) * len(scene.kinds.name)
         return places[order], order % max(len(scene), 1), maxima(self._key, scene.variance_terms[0][0], lists, 0)
 
+    @cached_property
+    def _reach_in_sizes(self) -> Floats:
+        """For each view and category; 0 where it has no box."""
+        reach = np.exp(GATE_SIGMAS * np.sqrt(self.scene.variance_terms[0][2]) + 0.1 - self.scene.boxes.log_size)
+        return maxima(self._key, reach, len(self._index[2]), 0)
+
     def links(self, estimates: Estimates, *, doubting: bool) -> Links:
         """Every box that fits each candidate. `doubting` allows for the uncertainty of the candidate's own position."""
         covariance = np.linalg.inv(estimates.information) if doubting else None
@@ -165,13 +171,15 @@ class Judge:
     def _links(self, estimates: Estimates, covariance: Floats | None, track: Ints, view: Ints) -> Links:
         scene, (places, listed, loosest) = self.scene, self._index
         key = view * len(scene.kinds.name) + estimates.kind[track]
-        filled = np.flatnonzero(loosest[key])
-        track, view, key = track[filled], view[filled], key[filled]
-        east, north = (estimates.state[track, axis] - scene.views.position[view, axis] for axis in (0, 1))
+        east, north = (estimates.state[:, axis][track] - scene.views.position[:, axis][view] for axis in (0, 1))
         square_m2 = np.maximum(east**2 + north**2, NEAREST_M**2)
+        # Past this distance a candidate would look far smaller than the view's smallest box.
+        furthest_m = np.exp(estimates.state[:, 3])[track] * self._reach_in_sizes[key]
+        near = np.flatnonzero(square_m2 < furthest_m**2)
+        track, key, east, north, square_m2 = (each[near] for each in (track, key, east, north, square_m2))
         doubt = np.zeros(len(track))
         if covariance is not None:
-            xx, xy, yy = (covariance[track, row, column] for row, column in ((0, 0), (0, 1), (1, 1)))
+            xx, xy, yy = (covariance[:, row, column][track] for row, column in ((0, 0), (0, 1), (1, 1)))
             doubt = (xx * north**2 - 2 * xy * east * north + yy * east**2).clip(0) / square_m2**2
         window = np.minimum(GATE_SIGMAS * np.sqrt(loosest[key] + doubt + scene.noise.position_m**2 / square_m2), 1)
         middle = key * 16.0 + np.arctan2(north, east)

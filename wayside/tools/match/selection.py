@@ -2,19 +2,22 @@
 
 Taking the strongest first fails on a row of bollards, where rays to different bollards cross in a ghost row that fits
 as well as the real one, but for its ends. So boxes get prices: one that several candidates want grows dearer until only
-one can afford it. This solves the dual of the linear relaxation, smoothed and then sharpened.
+one can afford it. This solves the dual of the linear relaxation. Each stage solves a smoothed form and starts from the
+last stage's odds, which sharpens them without the slow convergence of a low temperature.
 """
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, log_expit
 
 from wayside.core.arrays import Floats, Ints
 from wayside.core.groups import best_rows, maxima, sums, take
 from wayside.tools.match.evidence import Links
 
-TEMPERATURES = np.geomspace(2.0, 0.4, 4)
-ROUNDS = 15  # at each temperature
-HOPELESS = -12.0  # temperatures below breaking even
+STAGES, ROUNDS = 8, 20
+TEMPERATURE = 0.4
+MOMENTUM = 0.85
+LARGEST_SETBACK = 3.0  # in one stage, so that prices that overshoot for a while do no lasting harm
+HOPELESS = -25.0  # log odds
 
 
 def select(links: Links, cost: Floats, weight: Floats) -> Ints:
@@ -25,21 +28,23 @@ def select(links: Links, cost: Floats, weight: Floats) -> Ints:
     links = take(links, (income + cost > 0)[links.track])
     # At these first prices no candidate makes a profit.
     price = maxima(links.box, links.gain * (1 + cost[links.track] / income[links.track]), len(weight), 0)
-    pace = 1.5 / maxima(links.box, sums(best.track, weight[best.box], count)[links.track], len(weight), 2)
-    profit, bidding = cost, links
-    for temperature in TEMPERATURES:
+    pace = TEMPERATURE / maxima(links.box, sums(best.track, weight[best.box], count)[links.track], len(weight), 2)
+    bidding, head_start, rise = links, np.zeros(count), np.zeros(len(weight))
+    for stage in range(STAGES):
         _, opening, slot = np.unique(bidding.slot, return_index=True, return_inverse=True)
         slot_track, slot_weight = bidding.track[opening], weight[bidding.box[opening]]
         for _ in range(ROUNDS):
-            desire = np.exp((bidding.gain - price[bidding.box]) / temperature)
+            desire = np.exp((bidding.gain - price[bidding.box]) / TEMPERATURE)
             choices = 1 + sums(slot, desire, len(opening))
-            profit = cost / temperature + sums(slot_track, slot_weight * np.log(choices), count)
+            profit = head_start + cost / TEMPERATURE + sums(slot_track, slot_weight * np.log(choices), count)
             demand = sums(bidding.box, desire * (expit(profit)[slot_track] / choices)[slot], len(weight))
-            price = np.maximum(price + temperature * pace * np.log(demand.clip(0.05)), 0)
+            rise = np.maximum(MOMENTUM * rise + pace * np.log(demand.clip(0.05)), -price)
+            price += rise
+        if stage:  # the first stage's prices are still far out
+            head_start = np.maximum(log_expit(profit), head_start - LARGEST_SETBACK)
         bidding = take(bidding, profit[bidding.track] > HOPELESS)
-    return _settle(
-        take(bidding, best_rows(bidding.slot, bidding.gain - price[bidding.box])), price, profit, cost, weight
-    )
+    wanted = take(bidding, best_rows(bidding.slot, bidding.gain - price[bidding.box]))
+    return _settle(wanted, price, profit, cost, weight)
 
 
 def _settle(links: Links, price: Floats, profit: Floats, cost: Floats, weight: Floats) -> Ints:
