@@ -106,6 +106,11 @@ class Scene:
         return part if self.appearance is None else replace(part, appearance=self.appearance[boxes])
 
     @cached_property
+    def view_and_kind(self) -> Ints:
+        """Shared by the boxes of one category in one frame."""
+        return self.boxes.view * len(self.kinds.name) + self.boxes.kind
+
+    @cached_property
     def view_tree(self) -> KDTree:
         return KDTree(self.views.position)
 

@@ -7,6 +7,7 @@ from scipy.optimize import minimize
 from scipy.spatial import KDTree
 
 from wayside.core.arrays import Floats
+from wayside.core.groups import ranks
 from wayside.tools.match.affinity import Affinity
 from wayside.tools.match.refine import Solution
 from wayside.tools.match.search import solve_patch
@@ -15,6 +16,7 @@ from wayside.tools.sightings import Noise, Scene
 
 SAMPLE_BOXES = 1500
 SAMPLE_STRETCHES = 3
+SAMPLE_IN_VIEW = 30  # the strongest boxes of one category in one frame
 # Poses rarely say how good they are. These are tried, as metres and degrees, when most boxes find no track.
 WORSE_POSES = [(0.3, 0.5), (1.2, 1.5)]
 WELL_MATCHED = 0.6
@@ -26,6 +28,7 @@ LEAST_GROUND_M = 0.12  # a kerb
 
 def calibrate(scene: Scene, affinity: Affinity) -> Noise:
     sample = _sample(scene)
+    sample = sample.only(ranks(sample.view_and_kind, sample.boxes.score) < SAMPLE_IN_VIEW)
     solution = solve_patch(sample, affinity)
     for position_m, angle_deg in WORSE_POSES:
         sizes = np.bincount(solution.label + 1, minlength=1)

@@ -10,7 +10,7 @@ from wayside.tools.match.pairs import GAP_SIGMAS, Pairs, candidate_pairs
 from wayside.tools.ray_fit import Estimates, fit, states_at
 from wayside.tools.sightings import Scene
 
-SEEDS_PER_BOX = 30  # in an even row, many ghost crossings look as good as the real one
+SEEDS_PER_BOX = 36  # in an even row, many ghost crossings look as good as the real one
 WEAKEST_SEED = -6.0  # log odds
 SEED_CELL_M = 0.25  # crossings this close would grow into the same candidate
 
@@ -20,17 +20,19 @@ def best_pairs(scene: Scene, affinity: Affinity, gap_sigmas: float = GAP_SIGMAS)
     parts, odds = [], []
     for pairs in candidate_pairs(scene, gap_sigmas):
         log_odds = affinity(scene, pairs)
-        kept = _favoured(pairs, log_odds)
+        kept = _favoured(scene, pairs, log_odds)
         parts.append(take(pairs, kept))
         odds.append(log_odds[kept])
     pairs, log_odds = join(parts), np.concatenate(odds)
-    kept = _favoured(pairs, log_odds)
+    kept = _favoured(scene, pairs, log_odds)
     return take(pairs, kept), log_odds[kept]
 
 
-def _favoured(pairs: Pairs, log_odds: Floats) -> Mask:
-    places = ranks(np.concatenate([pairs.first, pairs.second]), np.tile(log_odds, 2)).reshape(2, -1)
-    return (places.min(axis=0) < SEEDS_PER_BOX) & (log_odds > WEAKEST_SEED)
+def _favoured(scene: Scene, pairs: Pairs, log_odds: Floats) -> Mask:
+    """A box's share of seeds follows its score, so that a flood of weak boxes stays cheap."""
+    ends = np.concatenate([pairs.first, pairs.second])
+    favoured = ranks(ends, np.tile(log_odds, 2)) <= SEEDS_PER_BOX * scene.boxes.score[ends].clip(0, 1) ** 2
+    return favoured.reshape(2, -1).any(axis=0) & (log_odds > WEAKEST_SEED)
 
 
 def seeds(scene: Scene, affinity: Affinity) -> Estimates:

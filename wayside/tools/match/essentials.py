@@ -24,7 +24,7 @@ def essentials(scene: Scene) -> Scene:
 def _leaders(scene: Scene) -> Ints:
     """Boxes that are no second drawing of a stronger box."""
     boxes = scene.boxes
-    key = boxes.view * len(scene.kinds.name) + boxes.kind
+    key = scene.view_and_kind
     place = ranks(key, boxes.score)
     order = np.lexsort((place, key))
     order = order[place[order] < MOST_IN_VIEW]

@@ -69,14 +69,15 @@ class Judge:
     scene: Scene
 
     @cached_property
-    def _key(self) -> Ints:
-        return self.scene.boxes.view * len(self.scene.kinds.name) + self.scene.boxes.kind
+    def _crowd(self) -> Ints:
+        """How many boxes of its category share each box's frame."""
+        return np.bincount(self.scene.view_and_kind)[self.scene.view_and_kind]
 
     @cached_property
     def _head_start(self) -> Floats:
         """The part of each box's gain that does not depend on the candidate."""
         boxes, views = self.scene.boxes, self.scene.views
-        clutter = CLUTTER_SHARE * (np.bincount(self._key)[self._key] + 1) / CLUTTER_SPAN
+        clutter = CLUTTER_SHARE * (self._crowd + 1) / CLUTTER_SPAN
         clutter *= np.sqrt(np.pi / views.half_field[boxes.view, 0])
         return np.log(SEEN_SHARE / clutter) + score_log_odds(boxes.score)
 
@@ -89,22 +90,26 @@ class Judge:
         # Over an evenly filled disc, the mean log distance is a half under the log radius.
         reach_m = np.exp(sums(boxes.kind, log_distance, 0)[boxes.kind] / count + 0.5).clip(*REACH_M)
         area_m2 = self.scene.views.half_field[boxes.view, 0] * reach_m**2
-        return np.log(np.bincount(self._key)[self._key] * (1 - CLUTTER_SHARE) / SEEN_SHARE / area_m2)
+        return np.log(self._crowd * (1 - CLUTTER_SHARE) / SEEN_SHARE / area_m2)
 
     @cached_property
     def _index(self) -> tuple[Floats, Ints, Floats]:
         """Boxes in order of view, category and azimuth, listed twice to span the seam; each list's loosest azimuth."""
         scene = self.scene
-        places = self._key * 16.0 + scene.boxes.azimuth
+        places = self.scene.view_and_kind * 16.0 + scene.boxes.azimuth
         places = np.concatenate([places, places - np.copysign(2 * np.pi, scene.boxes.azimuth)])
         order, lists = np.argsort(places, kind="stable"), len(scene.views.stop) * len(scene.kinds.name)
-        return places[order], order % max(len(scene), 1), maxima(self._key, scene.variance_terms[0][0], lists, 0)
+        return (
+            places[order],
+            order % max(len(scene), 1),
+            maxima(self.scene.view_and_kind, scene.variance_terms[0][0], lists, 0),
+        )
 
     @cached_property
     def _reach_in_sizes(self) -> Floats:
         """For each view and category; 0 where it has no box."""
         reach = np.exp(GATE_SIGMAS * np.sqrt(self.scene.variance_terms[0][2]) + 0.1 - self.scene.boxes.log_size)
-        return maxima(self._key, reach, len(self._index[2]), 0)
+        return maxima(self.scene.view_and_kind, reach, len(self._index[2]), 0)
 
     def links(self, estimates: Estimates, *, doubting: bool) -> Links:
         """Every box that fits each candidate. `doubting` allows for the uncertainty of the candidate's own position."""
