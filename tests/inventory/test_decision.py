@@ -46,9 +46,7 @@ def test_orders_are_ranked_dated_and_cite_stored_clauses(surveyed):
     assert inventory.revision == revision
 
 
-@pytest.mark.parametrize(
-    "doubt", [{"safety": "?missing"}, {"confidence": 0.6}, {"status": Status.REVIEW}], ids=str
-)
+@pytest.mark.parametrize("doubt", [{"safety": "?missing"}, {"confidence": 0.6}, {"status": Status.REVIEW}], ids=str)
 def test_an_unsure_hazard_is_inspected_at_once_and_never_repaired(surveyed, doubt):
     (order,) = decide(surveyed(asset("manhole", 1, **{"safety": "missing"} | doubt)), Settings())
     assert (order.action, order.priority, order.sure) == ("inspect", 1, False)

@@ -4,10 +4,8 @@ from collections.abc import Sequence
 
 from wayside.core.records import Asset, Check, Finding, Status
 from wayside.inventory.entries import Correction
-from wayside.inventory.flat import UNKNOWN
+from wayside.inventory.flat import PERSON, UNKNOWN
 from wayside.knowledge_base.schema import Attribute, Schema
-
-PERSON = "person"
 
 
 def corrected(asset: Asset, corrections: Sequence[Correction], schema: Schema, seen_in: int, moved_in: int) -> Asset:

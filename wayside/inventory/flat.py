@@ -10,6 +10,7 @@ from wayside.core.records import Asset, Change, Finding, Status
 from wayside.knowledge_base.schema import Schema
 
 UNKNOWN = "unknown"
+PERSON = "person"
 MEASUREMENTS = (
     "height_m", "width_m", "depth_m", "mounting_height_m", "centre_height_m", "facing_deg", "lean_deg", "reflectivity",
 )  # fmt: skip
@@ -25,7 +26,9 @@ def defects_of(asset: Asset, schema: Schema) -> Iterator[tuple[str, str, Finding
         if defect := schema.defect(asset.category, attribute, finding.value):
             yield defect, attribute, finding, True
         elif defect := schema.defect(asset.category, attribute, finding.best_guess):
-            yield defect, attribute, finding, False
+            # Beside a person's value, the best guess is what a later survey has read.
+            if finding.value is None or PERSON in finding.sources:
+                yield defect, attribute, finding, False
 
 
 def flat_row(asset: Asset, schema: Schema, seen_in: int, corrected: bool) -> tuple[object, ...]:

@@ -130,7 +130,9 @@ def _unlisted_values(table: pd.DataFrame, schema: Schema) -> Iterator[str]:
     """A condition of "poor" raises no work order, which the user must not take for a clean bill of health."""
     for category, rows in table.groupby("category"):
         for name, known in schema.categories[category].attributes.items():
-            written = (cell for cell in rows[name].unique() if cell.lower() not in ("", UNKNOWN)) if name in rows else ()
+            written = (
+                (cell for cell in rows[name].unique() if cell.lower() not in ("", UNKNOWN)) if name in rows else ()
+            )
             if unlisted := next((cell for cell in written if not known.accepts(known.spelling(cell))), None):
                 yield (
                     f"{category} has values of {name} other than {', '.join(known.values)}, such as {unlisted!r}. "

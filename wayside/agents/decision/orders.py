@@ -55,7 +55,7 @@ def _orders(inventory: Inventory, ids: Collection[str], policy: Policy, standard
     def clause_for(category: str, finding: str) -> Clause | None:
         names = [in_words(category), *schema.categories[category].aliases]
         query = render("standards_query", category=names[0], finding=in_words(finding))
-        return next(iter(standards.search(query, 1, mentioning=names)), None)
+        return next(iter(standards.search(query, 1, mentioning=names, keyword=in_words(finding).lower())), None)
 
     for state in inventory.states(ids, boxes=False):
         asset, ordered = state.current, set()

@@ -30,7 +30,7 @@ def differences(old: Asset, new: Asset, schema: Schema, comparable: Callable[[Fi
         tilt = any(schema.defect(new.category, name, value) == "tilted" for value in (was.value, found.value))
         # Two measured leans have spoken already: either side of the limit, they may differ by very little.
         if comparable(was) and not (tilt and before and now):
-            reasons.append(f"{name} went from {was.value} to {found.value}.")
+            reasons.append(f"Its {name} went from {was.value} to {found.value}.")
     return reasons
 
 

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from pyproj import CRS
 
-from wayside.core.arrays import Ints
 from wayside.core.errors import WaysideError
 from wayside.core.files import replacing
 from wayside.inventory.exports.source import found_by_last_drive, reopen_survey
+from wayside.inventory.labelled_points import point_indices
 from wayside.inventory.sheets import write_csv
 from wayside.inventory.store import Inventory
 from wayside.survey.clouds import read_points
@@ -27,7 +27,7 @@ def write_laz(path: Path, inventory: Inventory, ids: Sequence[str], survey_folde
     rows, indices = [], []
     for asset in found_by_last_drive(inventory, ids, boxes=False):
         if asset.points:
-            indices.append(_point_indices((inventory.folder / asset.points).with_suffix(".index.npy")))
+            indices.append(point_indices(inventory, asset))
             rows.append((len(indices), numbers[asset.category], asset.id, asset.category))
     instances = pd.DataFrame(rows, columns=["instance", "semantic", "id", "category"])
     semantic_of = np.array([0, *instances["semantic"]])
@@ -58,10 +58,3 @@ def write_laz(path: Path, inventory: Inventory, ids: Sequence[str], survey_folde
             points["Instance"], points["Semantic"] = labels[real], semantic_of[labels[real]]
             writer.write_points(points)
     write_csv(path.with_suffix(".instances.csv"), instances)
-
-
-def _point_indices(path: Path) -> Ints:
-    try:
-        return np.load(path).astype(np.int64)
-    except (OSError, ValueError, EOFError) as error:
-        raise WaysideError(f"{path}: cannot be read ({error}). Restore the evidence folder.") from error

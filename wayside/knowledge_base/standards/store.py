@@ -16,7 +16,7 @@ from wayside.models.text_encoder import load_text_encoder
 
 FOLDER = "standards"
 LEAST_SIMILARITY = 0.35
-OWN_PREFERENCE = 0.15  # in cosine similarity: an authority is bound by its own standard before any other
+PREFERENCE = 0.15  # in cosine similarity: for an authority's own standard, and again for the keyword
 
 
 def add_standard(document: Path, kb: Path) -> list[Clause]:
@@ -39,10 +39,16 @@ class Standards:
         own = [each for path in _documents(self._kb / FOLDER) for each in read_clauses(path)] if self._kb else []
         return shipped + own
 
-    def search(self, query: str, count: int = 3, mentioning: Sequence[str] = ()) -> list[Clause]:
-        """The clauses nearest in meaning, best first. With `mentioning`, only those that use one of these words."""
+    def search(self, query: str, count: int = 3, mentioning: Sequence[str] = (), keyword: str = "") -> list[Clause]:
+        """The clauses nearest in meaning, best first.
+
+        With `mentioning`, only those that use one of these words. Those that hold `keyword` are preferred, since an
+        embedding tells one subject from another better than one defect from another.
+        """
         similarity = self._vectors @ load_text_encoder(self._text_embedder).encode([query])[0]
-        preference = OWN_PREFERENCE * np.array([not clause.shipped for clause in self.clauses])
+        preference = PREFERENCE * np.array(
+            [(not each.shipped) + (keyword in each.text.lower()) for each in self.clauses]
+        )
         near = (row for row in np.argsort(-similarity - preference) if similarity[row] >= LEAST_SIMILARITY)
         words = re.compile(rf"\b({'|'.join(map(re.escape, mentioning))})(e?s)?\b", re.IGNORECASE)
         return [self.clauses[row] for row in near if words.search(_passage(self.clauses[row]))][:count]
