@@ -6,6 +6,7 @@ import sys
 from wayside.cli import (  # noqa: F401
     detection,
     diagnosis,
+    fusion,
     inspector,
     inventory,
     matching,

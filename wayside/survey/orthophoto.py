@@ -44,7 +44,9 @@ class Orthophoto:
         sheets = np.array([self._survey_sheet(path) for path in files])
         self._bounds, self._pixel_m = sheets[:, :4], sheets[:, 4]
         xy = survey.positions[:, :2]
-        if not any(((xy > low - 50) & (xy < high + 50)).all(axis=1).any() for low, high in self._bounds.reshape(-1, 2, 2)):
+        if not any(
+            ((xy > low - 50) & (xy < high + 50)).all(axis=1).any() for low, high in self._bounds.reshape(-1, 2, 2)
+        ):
             raise WaysideError(f"{files[0]}: lies away from the route. Correct its coordinate system, or remove it.")
 
     @property
@@ -62,7 +64,7 @@ class Orthophoto:
             raise WaysideError(f"A picture from above has at most {MAX_SIDE_PX} pixels a side. Ask for a smaller one.")
         image = np.zeros((camera.height, camera.width, 3), np.uint8)
         low, high = camera.places([(0, camera.height), (camera.width, 0)])
-        west_m, north_m = self._origin[:2] + (camera.west_m, camera.north_m)
+        west_m, north_m = self._origin[:2] + camera.places(np.zeros(2))
         grid = {
             "crs": self._metric,
             "transform": Affine(camera.pixel_m, 0, west_m, 0, -camera.pixel_m, north_m),

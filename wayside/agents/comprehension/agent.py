@@ -9,15 +9,17 @@ from pathlib import Path
 import numpy as np
 
 from wayside.agents.comprehension.belief import SURE, Belief
+from wayside.agents.comprehension.fusion import load_fusion
 from wayside.agents.comprehension.questions import enquiry_about
-from wayside.core.arrays import Pixels
+from wayside.core.arrays import Floats, Pixels
+from wayside.core.errors import UnreadableImage
 from wayside.core.images import read_image
 from wayside.core.records import Asset, Finding, Measurement
 from wayside.core.settings import Settings
 from wayside.knowledge_base.evidence import Knowledge
 from wayside.knowledge_base.exemplars import Exemplar, real_exemplars
 from wayside.knowledge_base.index import Features
-from wayside.models.vlm import Vlm
+from wayside.models.vlm import Enquiry, Vlm
 from wayside.models.vlm_loading import load_vlm
 
 VIEWS_UNTAUGHT = 2
@@ -35,6 +37,7 @@ class Subject:
     category: str
     crops: Mapping[str, Pixels]  # by name, best first
     measurements: Mapping[str, Measurement] = field(default_factory=dict)
+    points: Floats | None = None  # (n, 4): x, y, z and intensity
 
 
 @dataclass(frozen=True)
@@ -46,11 +49,18 @@ class Diagnosis:
 class Comprehension:
     """`exemplars` and `vlm` are by default those that the settings name."""
 
-    def __init__(self, settings: Settings, exemplars: Sequence[Exemplar] | None = None, vlm: Vlm | None = None) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        exemplars: Sequence[Exemplar] | None = None,
+        vlm: Vlm | None = None,
+        fuses: bool = True,
+    ) -> None:
         self.settings = settings
         self.knowledge = Knowledge(settings, real_exemplars(settings) if exemplars is None else exemplars)
         self.schema = self.knowledge.schema
         self._given_vlm = vlm
+        self.fusion = load_fusion(settings) if fuses else None
 
     @cached_property
     def vlm(self) -> Vlm:
@@ -66,6 +76,8 @@ class Comprehension:
         taught = sorted((exemplar.id, sorted(exemplar.labels.items())) for exemplar in self.knowledge.exemplars)
         choices = (self.models, self.settings.profile, bool(self.settings.vlm_url), self.schema, taught)
         digest = hashlib.sha256(repr(choices).encode())
+        if self.fusion:
+            digest.update(self.fusion.digest.encode())
         if self.vlm.adapter and not self.settings.vlm_url:
             digest.update((Path(self.vlm.adapter) / "adapter_model.safetensors").read_bytes())
         return digest.hexdigest()
@@ -82,7 +94,8 @@ class Comprehension:
             taught = any(evidence.exemplars for evidence in self.knowledge.about(asset.category).values())
             views = asset.views if thorough else asset.views[: VIEWS_TAUGHT if taught else VIEWS_UNTAUGHT]
             crops = {view.crop: read_image(folder / view.crop) for view in views}
-            subjects.append(Subject(asset.category, crops, asset.measurements))
+            points = np.load(folder / asset.points) if self.fusion and asset.points else None
+            subjects.append(Subject(asset.category, crops, asset.measurements, points))
         read_texts = any(subject.crops for subject in subjects) and not self.vlm.is_small
         findings = self.examine(subjects, thorough=thorough, read_texts=read_texts)
         found = {id(asset): attributes for asset, attributes in zip(known, findings, strict=True)}
@@ -115,6 +128,8 @@ class Comprehension:
                 belief.measure(subject.measurements)
                 if subject.crops and not (belief.sources and belief.probabilities.max() >= SETTLED):
                     belief.look(features[end - len(subject.crops) : end], list(subject.crops))
+            if self.fusion:
+                self.fusion.advise(own, features[end - len(subject.crops) : end], subject.points, subject.measurements)
             beliefs.append(own)
         return beliefs
 
@@ -122,7 +137,8 @@ class Comprehension:
         self, subjects: Sequence[Subject], beliefs: Sequence[Mapping[str, Belief]], *, thorough: bool = False
     ) -> None:
         """Adds the VLM's opinion of each subject's best view, or with `thorough` of all its views."""
-        enquiries, cases = [], []
+        enquiries: list[Enquiry] = []
+        cases = []
         for subject, own in zip(subjects, beliefs, strict=True):
             if asked := [belief for belief in own.values() if self._worth_asking(belief, thorough)]:
                 topics = [(belief.evidence, belief.neighbours) for belief in asked]
@@ -169,10 +185,21 @@ def _set_by_people(asset: Asset) -> dict[str, Finding]:
 def diagnose(
     images: Sequence[str | Path], category: str, settings: Settings | None = None, *, read_texts: bool = False
 ) -> Iterator[Diagnosis]:
-    """Each image is a crop of one asset of the category. Answers come a batch at a time, in the images' order."""
+    """Each image is a crop of one asset of the category. Answers come a batch at a time, in the images' order.
+
+    An unreadable image is passed over, and raised when the others have been answered.
+    """
     comprehension = Comprehension(settings or Settings())
     category = comprehension.schema.require_category(category)
+    faults = []
     for start in range(0, len(images), IMAGES_A_BATCH):
-        names = list(map(str, images[start : start + IMAGES_A_BATCH]))
-        subjects = [Subject(category, {name: read_image(Path(name))}) for name in names]
+        subjects = []
+        for image in images[start : start + IMAGES_A_BATCH]:
+            try:
+                subjects.append(Subject(category, {str(image): read_image(Path(image))}))
+            except UnreadableImage as error:
+                faults.append(error)
+        names = [name for subject in subjects for name in subject.crops]
         yield from map(Diagnosis, names, comprehension.examine(subjects, read_texts=read_texts))
+    if faults:
+        raise UnreadableImage(f"{faults[0]} Images skipped: {len(faults)} of {len(images)}.")

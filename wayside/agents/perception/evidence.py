@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from wayside.agents.job import Job, Place
+from wayside.agents.perception.overhead import ABOVE, picture_from_above, seen_only_from_above
 from wayside.agents.perception.subjects import centre_of, size_of, target_of
 from wayside.core.arrays import Floats, Pixels
 from wayside.core.files import replacing
@@ -66,7 +67,11 @@ def _take_measurements(job: Job, asset: Asset, form: str, centre: Floats, found:
 
 
 def attach_views(job: Job, place: Place, assets: Sequence[Asset], count: int = VIEW_COUNT) -> None:
-    for asset in assets if job.has_images else []:
+    for asset in assets:
+        above = _views_from_above(job, asset)
+        if not job.has_images or seen_only_from_above(asset):
+            asset.views = above
+            continue
         sights = job.frames.best(_informed_sights(job, place, asset), count)
         asset.views = [view for row in range(len(sights)) if (view := _view(job, sights, row))]
         boxed = {seen.image for seen in asset.observations}
@@ -75,6 +80,16 @@ def attach_views(job: Job, place: Place, assets: Sequence[Asset], count: int = V
             for view in asset.views
             if view.image not in boxed
         ]
+        asset.views += above  # last, since an orthophoto is of another day
+
+
+def _views_from_above(job: Job, asset: Asset) -> list[View]:
+    if (found := picture_from_above(job, asset)) is None:
+        return []
+    pixels, xyxy = found
+    name = f"{job.evidence_stem(ABOVE, pixels.tobytes())}.jpg"
+    _save_picture(job, name, Image.fromarray(pixels), CROP_PX)
+    return [View(image=ABOVE, xyxy=xyxy.round(1), range_m=0, bearing_deg=0, crop=name)]
 
 
 def _informed_sights(job: Job, place: Place, asset: Asset) -> Sights:

@@ -6,6 +6,7 @@ import numpy as np
 
 from wayside.agents.job import SHARED_MARGIN_M, Job, Place
 from wayside.agents.perception.evidence import attach_points, attach_views
+from wayside.agents.perception.overhead import from_above
 from wayside.agents.perception.recognition import belief, likeness, look
 from wayside.agents.perception.subjects import centre_of, is_same_thing, sized
 from wayside.agents.workspace import Piece
@@ -39,6 +40,7 @@ def locate(job: Job, tile: str, piece: Piece) -> Piece:
         ]
         found = _recognised(job, place, proposed) if job.has_images else [asset for asset, _ in proposed]
         assets = _distinct(_believed(job, found), assets)
+    assets = _distinct(_believed(job, from_above(job, place, assets)), assets)
     assets.sort(key=lambda asset: centre_of(job, asset).round(2).tolist())
     # Those in the margin only compete for points; the tile that holds them reports them.
     own = [asset for asset in assets if place.holds(centre_of(job, asset))]
