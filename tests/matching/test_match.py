@@ -130,7 +130,8 @@ def test_bearings_alone_place_assets():
 
 
 @pytest.mark.parametrize(
-    ("pattern", "measure", "least"), [("kitti-*", "recall", 0.8), ("argoverse-*", "f1", 0.95), ("london-*", "f1", 0.45)]
+    ("pattern", "measure", "least"),
+    [("kitti-*", "recall", 0.88), ("argoverse-*", "f1", 0.95), ("london-*", "f1", 0.45)],
 )
 def test_real_drives(shared_data, pattern, measure, least):
     scores = evaluate_matching(sorted((shared_data / "surveys").glob(pattern))).rows["all"]

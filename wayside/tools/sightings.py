@@ -15,6 +15,8 @@ from wayside.survey.survey import Survey
 
 STOP_RADIUS_M = 1.0  # frames this close together give no parallax, and count as one stop
 INDEPENDENT_AFTER_M = 2.5  # frames closer than this repeat each other's errors, so they share one vote
+# In video, attitude error wanders smoothly. A fit absorbs it as a wrong range, so residuals cannot reveal it.
+WANDER_DEG = 0.4
 SECTOR = np.radians(20)  # frames of one stop that look this far apart show different things
 EDGE_PX = 2.0
 STEEPEST_SLOPE = 12.0
@@ -135,7 +137,8 @@ class Scene:
         pole, flat = form == "pole", form == "flat"
         stretch = 1 + boxes.slope**2
         edge = (noise.edge_px * boxes.pixel) ** 2
-        aim = np.radians(noise.angle_deg) ** 2 + edge / 2
+        in_video = self.views.stop_weight[boxes.view] < 1
+        aim = np.radians(noise.angle_deg) ** 2 + in_video * np.radians(WANDER_DEG) ** 2 + edge / 2
         # From above or below, a box also takes in the thing's depth, of which its width is the only hint.
         depth_share = np.where(flat | pole, 0, 0.4 * boxes.slope * (boxes.width / boxes.height).clip(0.4, 2))
         size_px = np.where(flat, boxes.width, boxes.height / stretch)
