@@ -31,19 +31,19 @@ class Labels:
 
 
 class Scene:
-    """`table` has id, category, x, y, z (metric), status, change, and a column for each measurement and attribute."""
+    """Built from `Inventory.table`. Its columns, with three more from the route, are the fields of queries."""
 
-    def __init__(self, table: pd.DataFrame, schema: Schema, crs: CoordinateSystem, route_xy: Floats | None = None) -> None:
+    def __init__(self, table: pd.DataFrame, schema: Schema, crs: CoordinateSystem, route_xy: Floats) -> None:
         self.schema = schema
         self.crs = crs
-        self.table = table.reset_index(drop=True)
+        self.table, self.bookkeeping = table.drop(columns=BOOKKEEPING), table[BOOKKEEPING]
         self.ids = self.table["id"].to_numpy(object)
         self.xyz = self.table[["x", "y", "z"]].to_numpy(float)
         self.xy = self.xyz[:, :2]
         self.route_xy = route_xy
         self._labels: dict[str, Labels] = {}
         self._numbers: dict[str, Floats] = {}
-        if route_xy is not None and len(route_xy) > 1 and np.ptp(route_xy, axis=0).any():
+        if len(route_xy) > 1 and np.ptp(route_xy, axis=0).any():
             for name, column in _route_columns(self.xy, route_xy).items():
                 if name not in self.table:
                     self.table[name] = column
@@ -171,7 +171,7 @@ class Scene:
 
 def load_scene(inventory: Inventory) -> Scene:
     with inventory.snapshot() as held:
-        return Scene(held.table().drop(columns=BOOKKEEPING), held.schema, held.crs, held.route()[:, :2])
+        return Scene(held.table(), held.schema, held.crs, held.route()[:, :2])
 
 
 def _route_columns(xy: Floats, route_xy: Floats) -> dict[str, Floats]:

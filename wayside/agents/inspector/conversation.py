@@ -62,7 +62,7 @@ class Inspector:
     def forget(self, conversation: str) -> None:
         self._saver.delete_thread(conversation)
 
-    def ask(self, question: str, conversation: str = "main", progress: Callable[[str], None] = lambda step: None) -> Answer:
+    def ask(self, question: str, conversation: str = "main", progress: Callable[[str], None] = lambda step: None, who: str | None = None) -> Answer:
         """`progress` is told of each step as it is done."""
         if len(question) > MOST_CHARACTERS:
             return Answer(answer=f"That is too long for one question. Keep to {MOST_CHARACTERS} characters.", declined=True)
@@ -74,7 +74,7 @@ class Inspector:
                 if answer.awaits_confirmation and reply not in YES + NO:
                     return answer
             if answer is None or reply not in YES + NO:
-                start = State(question=question, calls=[], rounds=0, shown=None, declined="", finished=False)
+                start = State(question=question, who=who, calls=[], rounds=0, shown=None, declined="", finished=False)
                 answer = self._run(start, config, progress)
             if not answer.awaits_confirmation:
                 self._graph.update_state(config, State(transcript=[*self.transcript(conversation), [question, answer.answer]]))

@@ -26,6 +26,7 @@ class State(TypedDict, total=False):
     """Plain JSON values only. Results are streamed, not stored: they may list every asset of a city."""
 
     question: str
+    who: str | None
     earlier: str  # the last question that was understood
     subjects: list[dict[str, Any] | None]  # the selection behind each result of the conversation
     transcript: list[list[str]]  # questions and answers, as shown
@@ -88,7 +89,7 @@ class Loop:
                 outcome = Result(text="Shown to the person.")
                 update |= State(finished=True, shown=[n for n in numbers if isinstance(n, int)] if isinstance(numbers, list) else [])
             else:
-                outcome = run_tool(self._desk, call["tool"], checked(call["tool"], call["arguments"], subjects), interrupt)
+                outcome = run_tool(self._desk.for_person(state["who"]), call["tool"], checked(call["tool"], call["arguments"], subjects), interrupt)
                 update["subjects"] = [*subjects, remembered(outcome)]
                 get_stream_writer()((len(subjects) + 1, outcome))
         except WaysideError as error:

@@ -61,7 +61,7 @@ def mcp_server(folder: Path, settings: Settings, who: str | None = None) -> MCPS
     def confirm(of: Selection, action: str, attributes: dict[str, str] | None, category: str | None, into: str | None) -> Elicit[Confirmation]:
         arguments = {"of": of, "action": action, "attributes": attributes, "category": category, "into": into}
         try:
-            return Elicit(f"Shall I {tools.proposal(inspector.desk, **checked('correct', arguments, subjects))}?", Confirmation)
+            return Elicit(f"Shall I {tools.proposal(inspector.desk, **checked('correct', arguments, subjects)).words()}?", Confirmation)
         except WaysideError as error:
             raise ToolError(str(error)) from error
 

@@ -44,7 +44,7 @@ def checked(tool: str, arguments: object, subjects: list[dict[str, Any] | None])
 
 def run_tool(desk: Desk, tool: str, arguments: dict[str, Any], confirm: Callable[[str], bool]) -> Result:
     """No record changes unless `confirm`, which must ask a person, agrees."""
-    if tool == "correct" and not confirm(proposal := tools.proposal(desk, **arguments)):
+    if tool == "correct" and not confirm(proposal := tools.proposal(desk, **arguments).words()):
         return Result(text="Nothing was changed.", reading=proposal)
     return TOOLS[tool](desk, **arguments)
 

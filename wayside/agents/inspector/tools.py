@@ -9,10 +9,9 @@ from typing import Annotated, Literal
 from num2words import num2words
 from pydantic import Field
 
-from wayside.agents.inspector.desk import Desk
+from wayside.agents.inspector.desk import Action, Amendment, Desk
 from wayside.core.images import read_image
 from wayside.core.records import Asset
-from wayside.inventory import review
 from wayside.inventory.entries import Correction
 from wayside.inventory.query import Query, Result, Selection, Unanswerable, Value
 from wayside.inventory.query_engine import run_query
@@ -168,9 +167,6 @@ def export(desk: Desk, of: Selection, format: Literal["csv", "geojson", "gpkg", 
     return Result(text=f"Wrote {counted(len(ids), 'asset')} to {path}.", asset_ids=ids, reading=reading, subject=of)
 
 
-Action = Literal["accept", "reject", "change", "merge"]
-
-
 def correct(
     desk: Desk,
     of: Selection,
@@ -180,33 +176,18 @@ def correct(
     into: str | None = None,
 ) -> Result:
     """Correct one asset's record. The person is asked to confirm before anything changes."""
-    asset_id, inventory, kb = _one(desk, of).id, desk.inventory, None
-    reading = proposal(desk, of, action, attributes, category, into)
-    if action == "change":
-        kb = desk.teach(review.correct(inventory, asset_id, desk.who, attributes, category), attributes or {}, desk.who)
-    elif action == "merge":
-        review.merge(inventory, asset_id, into or "", desk.who)
-    else:
-        (review.accept if action == "accept" else review.reject)(inventory, asset_id, desk.who)
-    desk.follow_up(asset_id)
+    amendment = proposal(desk, of, action=action, attributes=attributes, category=category, into=into)
+    kb = desk.follow_up(desk.amend(amendment))
     desk.refresh_files()
     text = f"Done, in the name of {desk.who}." + (f" Its picture is now an exemplar in {kb}." if kb else "")
-    return Result(text=text, asset_ids=[asset_id], reading=reading, subject=Selection(ids=[asset_id]))
+    ids = [amendment.asset_id]
+    return Result(text=text, asset_ids=ids, reading=amendment.words(), subject=Selection(ids=ids))
 
 
-def proposal(
-    desk: Desk,
-    of: Selection,
-    action: Action,
-    attributes: dict[str, str] | None = None,
-    category: str | None = None,
-    into: str | None = None,
-) -> str:
+def proposal(desk: Desk, of: Selection, **details: object) -> Amendment:
     """All that `correct` would do, for the person to confirm."""
-    asset_id = _one(desk, of).id
-    changes = [f"{name} to {value}" for name, value in (({"category": category} if category else {}) | (attributes or {})).items()]
-    details = {"change": f": {', '.join(changes)}", "merge": f" into {into}"}
-    return f"{action} {asset_id}{details.get(action, '')}"
+    given = {name: detail for name, detail in details.items() if detail is not None}
+    return Amendment.model_validate(given | {"asset_id": _one(desk, of).id})
 
 
 def correction_words(made: Correction) -> str:
