@@ -21,7 +21,7 @@ from wayside.tools.sightings import Scene, scene_of
 SAME_BOX = 0.5  # intersection over union
 # A poor detector on good poses.
 FAULTS = {"missed_share": 0.15, "false_share": 0.15, "position_noise_m": 0.05, "angle_noise_deg": 0.15}
-TRAINING_STREETS = [
+TRAINING_STREETS: list[dict[str, float | str]] = [
     {"seed": 101},
     {"seed": 102, "spacing_m": 5, "box_noise_share": 0.06},
     {"seed": 103, "spacing_m": 4, "camera": "forward"},

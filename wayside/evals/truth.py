@@ -51,6 +51,8 @@ def read_truth(survey: Survey) -> Truth:
     if not path.is_file():
         raise WaysideError(f"{path}: no such file. An evaluation needs the true assets: id,category,x,y,z.")
     table = read_table(path, ["id", "category", "x", "y", "z"])
+    if len(blank := table.index[table["category"] == ""]):
+        raise WaysideError(f"{path}: line {blank[0]} has no category. Write one there.")
     ignore = numbers(table, ["ignore"], path, blank_is_nan=True)[:, 0] > 0 if "ignore" in table else None
     region, exhaustive = _read_scope(path.with_name("truth.toml"), survey)
     return Truth(

@@ -53,9 +53,8 @@ def likeness(scene: Scene, first: Ints, second: Ints) -> Floats:
         return np.concatenate([np.einsum("nd,nd->n", appearance[one[part]], appearance[other[part]]) for part in parts])
 
     order = np.argsort(kind, kind="stable")
-    chance = np.random.default_rng(0).integers(
-        *(np.searchsorted(kind[order], kind, side) for side in ("left", "right"))
-    )
+    start, stop = np.searchsorted(kind[order], [kind, kind + 1])
+    chance = np.random.default_rng(0).integers(start, stop)
     cosine, count = cosines(np.arange(len(kind)), order[chance]), len(scene.kinds.name)
     boxes = np.bincount(kind, minlength=count).clip(1)
     mean = sums(kind, cosine, count) / boxes

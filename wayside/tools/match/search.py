@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from wayside.core.arrays import Floats, Ints
+from wayside.core.arrays import Floats, Ints, Mask
 from wayside.core.groups import join, take
 from wayside.tools.match.affinity import Affinity
 from wayside.tools.match.candidates import grow, seeds
@@ -66,5 +66,5 @@ def _patches(plan: Floats, view: Ints, bounds: Floats, views: Ints, boxes: Ints)
         yield from _patches(plan, view, half, views, boxes)
 
 
-def _within(points: Floats, bounds: Floats, margin_m: float) -> Floats:
+def _within(points: Floats, bounds: Floats, margin_m: float) -> Mask:
     return ((points >= bounds[0] - margin_m) & (points < bounds[1] + margin_m)).all(axis=1)
