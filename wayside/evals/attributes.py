@@ -50,7 +50,7 @@ def evaluate_attributes(
     makers = Answerers(settings)
     answerers = {name: makers.of(method) for name, method in chosen.items()}
     samples: list[Sample] = []
-    pictures = {}
+    pictures: dict[str, Labelled] = {}
     for start in track(range(0, len(cases), BATCH), "Answering"):
         sets, items = zip(*cases[start : start + BATCH], strict=True)
         crops = list(read_crops(items))

@@ -123,7 +123,7 @@ class ExemplarStore:
             for exemplar in offered:
                 if exemplar.synthetic and not after.get(exemplar.id, exemplar).synthetic:
                     continue  # an effect that changed no pixel must not relabel its source
-                earlier = after.get(exemplar.id, Exemplar.model_construct(labels={}, group=exemplar.id))
+                earlier = after.get(exemplar.id, exemplar.model_copy(update={"labels": {}, "group": exemplar.id}))
                 exemplar.labels = earlier.labels | spelled(categories[exemplar.category], exemplar.labels)
                 exemplar.group = exemplar.group or earlier.group
                 after[exemplar.id] = exemplar

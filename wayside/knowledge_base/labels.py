@@ -1,5 +1,7 @@
 """Reading labelled pictures: a labels.csv, WHU-Infra3D's Attributes, or folders named by label."""
 
+import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,7 +13,8 @@ from wayside.knowledge_base.exemplars import Labelled
 from wayside.knowledge_base.schema import Schema, spelling_key
 
 RESERVED_COLUMNS = ("image", "category", "group", "split")
-NO_LABEL = ("", "unknown")  # `unknown` is how Wayside itself writes the lack of an answer
+# Blanks, spreadsheets' errors, and Wayside's own word for the lack of an answer.
+NO_LABEL = re.compile(r"|unknown|n/a|nan|null|#[\w/]+[!?]|#n/a", re.IGNORECASE)
 
 
 def read_labels(
@@ -36,7 +39,7 @@ def read_labels(
 
 def _from_table(path: Path, schema: Schema, split: str | None, category: str | None) -> Iterator[Labelled]:
     table = read_table(path, ["image", *([] if category else ["category"]), *(["split"] if split else [])])
-    if split:
+    if split and len(table):
         splits = table["split"].str.casefold()
         if not (splits == split.casefold()).any():
             raise WaysideError(f"{path}: no row has the split {split!r}. It has: {', '.join(sorted(set(splits)))}.")
@@ -96,5 +99,10 @@ def _category(written: str, schema: Schema) -> str:
 
 
 def _tidy(labels: dict[str, str]) -> dict[str, str]:
-    given = {spelled_plainly(name): " ".join(value.split()) for name, value in labels.items()}
-    return {name: value for name, value in given.items() if name and value.casefold() not in NO_LABEL}
+    given = {spelled_plainly(name): _tidy_value(value) for name, value in labels.items()}
+    return {name: value for name, value in given.items() if name and not NO_LABEL.fullmatch(value)}
+
+
+def _tidy_value(written: str) -> str:
+    """A column of whole numbers with blanks in it is often saved as 1.0, 2.0."""
+    return re.sub(r"^(\d+)\.0+$", r"\1", " ".join(unicodedata.normalize("NFKC", written).split()))

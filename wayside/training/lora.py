@@ -61,18 +61,20 @@ def train_lora(
     validation = {name: facts[name] for name in checking[:MOST_VALIDATED]}
 
     vlm = caching_vlm(replace(settings, adapter=None))
+    lessons = _lessons(training, held_out, settings)
+    exemplars = [_exemplar(own) for own in facts.values()]
     taught = (
         vlm.name,
-        settings.profile,
         recipe,
         knowledge.schema,
-        [_exemplar(own) for own in facts.values()],
+        exemplars,
         attributes,
+        [one.text for one in lessons[0].enquiry().questions],
     )
     tuning = Tuning(vlm, recipe, out, hashlib.sha256(repr(taught).encode()).hexdigest())
     if done := len(tuning.history.losses):
         note(f"Resuming after step {done} of {recipe.steps}.")
-    steps = tuning.run(_lessons(training, held_out, settings), _lessons(validation, set(), settings))
+    steps = tuning.run(lessons, _lessons(validation, set(), settings))
     for _ in track(steps, "Tuning", recipe.steps - done):
         pass
     _plot(tuning.history, out / "loss.png")
