@@ -15,6 +15,7 @@ from wayside.survey.readers import read_survey
 from wayside.survey.survey import Survey
 from wayside.survey.tiles import TILE_M, Cloud, Points, open_cloud
 from wayside.tools.ground import Ground
+from wayside.tools.segment import Outliner
 from wayside.tools.views import Frames
 from wayside.tools.visibility import Occluders
 
@@ -117,6 +118,16 @@ class Job:
         from wayside.agents.comprehension import Comprehension
 
         return Comprehension(self.settings)
+
+    @cached_property
+    def outliner(self) -> Outliner | None:
+        """SAM is used only when it is named: on the data measured so far, geometry alone does as well."""
+        if not (self.settings.segmenter_model and self.has_images):
+            return None
+        from wayside.models.segmenter import Segmenter
+        from wayside.tools.segment_outlines import MaskOutliner
+
+        return MaskOutliner(self.frames, Segmenter(self.settings.segmenter_model))
 
     def place(self, tile: str) -> Place:
         return Place(tile, self.cloud)

@@ -52,13 +52,18 @@ def run(
     if job.settings.kb and not job.settings.kb.is_dir():
         raise WaysideError(f"{job.settings.kb}: no such knowledge base. Make one with `wayside learn`.")
     notes = list(job.survey.notes)
-    if Inventory.exists(job.out):
-        Inventory(job.out)  # refuses a newer format before any work is done
+    stored = Inventory(job.out).surveys() if Inventory.exists(job.out) else []
+    if any(entry.fingerprint == job.fingerprint.whole for entry in stored[:-1]):
+        note(f"{job.folder} is in the inventory already, before a later survey. Nothing was changed.")
+        return Inventory(job.out)
     with _sole_run(job), ExitStack() as stack:
-        notes += quick_check(job.survey, job.cloud)
+        workspace = stack.enter_context(closing(Workspace(job.work / "pieces.db")))
+        checking_key = step_key("check", version("wayside"), job.fingerprint.whole)
+        if not workspace.units(checking_key):
+            workspace.save_all(checking_key, {"survey": Piece(warnings=quick_check(job.survey, job.cloud))})
+        notes += workspace.latest([checking_key], "survey").warnings
         for message in notes:
             note(message)
-        workspace = stack.enter_context(closing(Workspace(job.work / "pieces.db")))
         workers = stack.enter_context(open_workers(job, ray_address))
         checkpoints = stack.enter_context(closing(sqlite3.connect(job.work / "graph.db", check_same_thread=False)))
         agents = Agents(job, workspace, workers, until=until, replace=replace, notes=notes)
@@ -74,7 +79,7 @@ def run(
         # Checkpoints go first: none may outlive the pieces that it names.
         for thread in {saved.config["configurable"]["thread_id"] for saved in saver.list(None)}:
             saver.delete_thread(thread)
-        workspace.keep_only([agents.detection_key, *state["steps"]])
+        workspace.keep_only([checking_key, agents.detection_key, *state["steps"]])
     return Inventory(job.out)
 
 
@@ -113,8 +118,10 @@ class Agents:
         self.replace, self.notes = replace, notes
         self.detection_key = step_key("detect", version("wayside"), perception.detection_inputs(job))
         self.matching_key = step_key("match", self.detection_key, perception.matching_inputs(job))
-        self.locating_key = step_key("locate", self.matching_key)
-        self.describer = job.comprehension.fingerprint if job.has_images else job.schema.model_dump_json()
+        self.locating_key = step_key(
+            "locate", self.matching_key, job.settings.model("embedder"), job.settings.segmenter_model
+        )
+        self.describer = job.comprehension.fingerprint
         # Stopping early must not take the attributes from a survey that has them already.
         described = workspace.units(step_key("describe", self.locating_key, self.describer))
         self.describes = until is not Stage.PERCEPTION or bool(described)
@@ -149,7 +156,10 @@ class Agents:
                 piece = self.workspace.latest(steps, unit)
                 assets += piece.assets
                 skipped |= piece.skipped
-        models = perception.models(job) | (job.comprehension.models if job.has_images and self.describes else {})
+        models = perception.models(job)
+        if self.describes and any(asset.views for asset in assets):
+            # Findings are compared only between surveys read with the same models and the same teaching.
+            models |= job.comprehension.models | {"teaching": self.describer[:12]}
         notes = self.notes + _skipped_notes(skipped, len(job.survey))
         for message in notes[len(self.notes) :]:
             note(message)

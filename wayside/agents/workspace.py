@@ -16,6 +16,7 @@ class Piece(BaseModel):
     assets: list[Asset] = []
     boxes: list[tuple[int, str, Box, float]] = []  # frame, category, pixels, score
     skipped: dict[str, str] = {}  # unreadable images, with the cause
+    warnings: list[str] = []
 
 
 def step_key(name: str, *inputs: object) -> str:

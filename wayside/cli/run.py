@@ -31,6 +31,10 @@ def run(
     adapter: AdapterOption = None,
     detector: DetectorOption = None,
     embedder: Annotated[str | None, typer.Option(metavar="NAME_OR_PATH", help="A SigLIP model.")] = None,
+    segmenter: Annotated[str | None, typer.Option(metavar="NAME_OR_PATH", help="Refine points with SAM 2.1.")] = None,
+    matcher: Annotated[
+        str, typer.Option(metavar="NAME_OR_PATH", help="rays, geometry, visual, or a trained matcher's file.")
+    ] = "rays",
     ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Spread the work over a Ray cluster.")] = None,
 ) -> None:
     """Inventory a survey. Repeat the command to resume; give a later survey to update the inventory."""
@@ -44,6 +48,8 @@ def run(
         adapter=adapter,
         detector_model=detector,
         embedder_model=embedder,
+        segmenter_model=segmenter,
+        matcher=matcher,
     )
     inventory = orchestrator.run(survey, out, settings, until=until, replace=replace, ray_address=ray)
     table = inventory.table()

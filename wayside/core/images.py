@@ -12,6 +12,8 @@ from wayside.core.errors import UnreadableImage
 from wayside.core.records import Box
 
 CROP_CONTEXT = 0.25
+# Pillow would warn of a 16384 x 8192 panorama. It refuses twice this.
+Image.MAX_IMAGE_PIXELS = 150_000_000
 
 
 def read_image(path: Path) -> Pixels:

@@ -7,8 +7,8 @@ import numpy as np
 from wayside.core.arrays import Floats
 
 RIM_M = (0.12, 0.55)  # the band outside the thing's own outline that is examined
-SECTORS = 8
-LEAST_SECTORS = 6
+CELL_M = 0.12
+LEAST_FILL = 0.8
 SURFACE_M = 0.06
 FLUSH_M = 0.1
 WALL_REACH_M = 2.7  # a surface that goes on this far to one side and upwards is a building
@@ -32,9 +32,10 @@ def backing_of(xyz: Floats, width_m: float, height_m: float) -> Backing | None:
     face = np.column_stack([xyz[:, :2] @ across, xyz[:, 2]])
     outside_m = (np.abs(face) - half).max(axis=1)
     rim = (outside_m > RIM_M[0]) & (outside_m < RIM_M[1]) & (np.abs(xyz[:, :2] @ normal - offset_m) < 0.6)
-    sector = ((np.arctan2(*(face[rim & on_surface] / half).T) / (2 * np.pi) * SECTORS + 0.5) % SECTORS).astype(int)
-    # Leaves surround a thing too, but not in one plane.
-    if np.count_nonzero(np.bincount(sector) >= 3) < LEAST_SECTORS or on_surface[rim].mean() < 0.6:
+    filled = len(np.unique(face[rim & on_surface] // CELL_M, axis=0)) * CELL_M**2
+    # Leaves surround a thing too, but not in one plane; a mast and its arm lie in one plane, but fill little of it.
+    rim_area = 4 * (np.prod(half + RIM_M[1]) - np.prod(half + RIM_M[0]))
+    if filled < LEAST_FILL * rim_area or on_surface[rim].mean() < 0.6:
         return None
     own = (outside_m < 0) & (np.abs(xyz[:, :2] @ normal) < 0.6)
     flush = np.abs(xyz[own, :2] @ normal - offset_m) < FLUSH_M

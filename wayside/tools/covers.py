@@ -8,7 +8,7 @@ import numpy as np
 from wayside.core.arrays import Floats, Pixels
 from wayside.core.orthographic import Orthographic
 from wayside.survey.orthophoto import Orthophoto
-from wayside.tools.manholes import BLACK, INNER_M, OUTER_M, _contrast
+from wayside.tools.manholes import BLACK, INNER_M, OUTER_M, contrast_of
 from wayside.tools.topdown import CELL_M, TopDown
 
 LEAST_CONTRAST = 0.12
@@ -38,7 +38,7 @@ def find_covers(photo: Orthophoto, centre: Floats, width_m: float) -> list[Cover
     grey = cv2.cvtColor(photo.picture(camera), cv2.COLOR_RGB2GRAY)
     if not grey.any():
         return []
-    contrast = cv2.GaussianBlur(_contrast(TopDown(np.s_[:, :], grey, grey > 0)), (0, 0), 3)
+    contrast = cv2.GaussianBlur(contrast_of(TopDown(np.s_[:, :], grey, grey > 0)), (0, 0), 3)
     around = np.ones((2 * round(OUTER_M / CELL_M) + 1,) * 2, np.uint8)
     covers = []
     for row, column in np.argwhere((contrast > LEAST_CONTRAST) & (contrast == cv2.dilate(contrast, around))):

@@ -38,7 +38,7 @@ def find_patches(frames: Frames, grid: GroundGrid) -> list[Patch]:
         contrast, source = np.zeros(grid.shape, np.float32), np.zeros(grid.shape, np.int32)
         for frame in rig:
             if view := grid.view(frames.survey, frame, frames.image):
-                views[frame], own = view, _contrast(view)
+                views[frame], own = view, contrast_of(view)
                 source[view.window][own > contrast[view.window]] = frame
                 contrast[view.window] = np.maximum(contrast[view.window], own)
         rows, columns = (contrast > np.maximum(best[1], LEAST_CONTRAST / 2)).nonzero()
@@ -68,7 +68,7 @@ def _stations(survey: Survey, grid: GroundGrid) -> Iterator[list[int]]:
             yield rig
 
 
-def _contrast(view: TopDown) -> Floats:
+def contrast_of(view: TopDown) -> Floats:
     # Medians as wide as a cover, so that a stud or a crack, however bright, counts for nothing.
     side = 2 * int(INNER_M / CELL_M) + 1
     shade = cv2.medianBlur(view.grey, side).astype(np.float32) + BLACK
@@ -89,7 +89,8 @@ def _stands_out(values: Floats) -> tuple[Floats, Floats]:
     angles = np.arange(DIRECTIONS) * 2 * np.pi / DIRECTIONS
     ring[tuple(np.rint(radius * (1 + np.array([np.sin(angles), np.cos(angles)]))).astype(int))] = 1
     around = cv2.blur(values, (7, 7))
-    return cv2.erode(around, ring) - middle, middle - cv2.dilate(around, ring)
+    least, most = (extreme(around, ring, borderType=cv2.BORDER_REPLICATE) for extreme in (cv2.erode, cv2.dilate))
+    return least - middle, middle - most
 
 
 def _likeness(first: TopDown, second: TopDown, row: int, column: int) -> float:

@@ -1,9 +1,11 @@
 """The steps that span the whole drive: boxes in each frame, then tracks, dealt out to the tiles."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 
@@ -15,14 +17,19 @@ from wayside.core.arrays import Floats, Ints
 from wayside.core.detections import Detections
 from wayside.core.errors import WaysideError
 from wayside.core.records import Asset, Support
+from wayside.survey.orthophoto import open_orthophoto
 from wayside.survey.tiles import TILE_M
+from wayside.tools.consolidate import consolidate
 from wayside.tools.detect.frames import detect_frame
 from wayside.tools.detect.loading import detector_fingerprint
 from wayside.tools.match import match
+from wayside.tools.match.affinity import load_affinity
+from wayside.tools.match.appearance import embed_boxes
 from wayside.tools.propose.proposals import REACH_M
 from wayside.tools.seek import seek_again
 from wayside.tools.triangulate import Tracks
 
+LEAST_SCORE = 0.2  # a detector's weaker boxes are mostly repeats, which make ghosts
 LEAST_TRACK_BELIEF = 0.25
 WELL_PLACED_M = 0.5
 DETECTED_REACH_M = REACH_M + 5  # beyond this from the route, a detector's finds belong to other streets
@@ -44,7 +51,13 @@ def matching_inputs(job: Job) -> tuple[object, ...]:
         name: category.model_dump(include={"aliases", "form", "height_m", "width_m", "centre_height_m"})
         for name, category in job.schema.categories.items()
     }
-    return job.fingerprint.whole, shapes
+    matcher, weights = job.settings.matcher, Path(job.settings.matcher)
+    load_affinity(matcher)  # a wrong name is refused before the long steps
+    return (
+        job.fingerprint.whole,
+        shapes,
+        hashlib.sha256(weights.read_bytes()).hexdigest() if weights.is_file() else matcher,
+    )
 
 
 def models(job: Job) -> dict[str, str]:
@@ -67,10 +80,10 @@ def detect(job: Job, unit: str, piece: Piece) -> Piece:
 def match_drive(job: Job, found: Sequence[Piece]) -> dict[str, Piece]:
     """The assets that the boxes show, under each tile that they are in or near."""
     survey, detections = job.survey, _detections(job, found)
-    tracks = match(survey, detections, job.schema)
+    tracks = _match(job, detections)
     if job.detects and job.cloud is None:
         detections = Detections.join([detections, seek_again(job.frames, detections[tracks.label < 0], job.schema)])
-        tracks = match(survey, detections, job.schema)
+        tracks = _match(job, detections)
     wanted = tracks.confidence >= LEAST_TRACK_BELIEF
     lifted: list[Asset] = []
     if job.detects:
@@ -88,12 +101,18 @@ def match_drive(job: Job, found: Sequence[Piece]) -> dict[str, Piece]:
     return {tile: Piece(assets=assets) for tile, assets in by_tile.items()}
 
 
+def _match(job: Job, detections: Detections) -> Tracks:
+    name = job.settings.matcher
+    appearance = embed_boxes(job.survey, detections, job.settings.model("embedder")) if name == "visual" else None
+    return match(job.survey, detections, job.schema, appearance, load_affinity(name))
+
+
 def _detections(job: Job, found: Sequence[Piece]) -> Detections:
     given = job.survey.detections
     if given is None:
         if found and all(piece.skipped for piece in found):
             raise WaysideError(f"No image of the survey can be read. {next(iter(found[0].skipped.values()))}")
-        boxes = [box for piece in found for box in piece.boxes]
+        boxes = [box for piece in found for box in piece.boxes if box[3] >= LEAST_SCORE]
         return Detections(*map(np.array, zip(*boxes, strict=True))) if boxes else Detections.empty()
     written, row = np.unique(given.category, return_inverse=True)
     names = [job.schema.category_named(name) for name in written]
@@ -107,13 +126,14 @@ def _detections(job: Job, found: Sequence[Piece]) -> Detections:
 
 def _tracked(job: Job, detections: Detections, tracks: Tracks, wanted: Ints) -> Iterator[Asset]:
     members = tracks.members()
-    for track in wanted:
+    own = consolidate(job.survey, detections, tracks, wanted) if job.detects else [(t, members[t]) for t in wanted]
+    for track, rows in own:
         yield Asset(
             id="",
             category=tracks.category[track],
             position=(tracks.centre[track] + job.survey.origin).tolist(),
             covariance_m2=tracks.covariance[track].tolist(),
-            observations=observations_of(job.survey, detections[members[track]]),
+            observations=observations_of(job.survey, detections[rows]),
             measurements=sized(*tracks.size_m[track]),
             support=Support(
                 boxes=tracks.confidence[track], ray_misfit=tracks.misfit[track], parallax_deg=tracks.parallax_deg[track]
@@ -122,11 +142,12 @@ def _tracked(job: Job, detections: Detections, tracks: Tracks, wanted: Ints) -> 
 
 
 def _searched_tiles(job: Job) -> set[str]:
-    """Those whose cloud is searched for assets that no box shows."""
-    if job.cloud is None or job.survey.detections is not None:
+    """Those whose cloud or orthophoto is searched for assets that no box shows."""
+    cloud, from_above = job.cloud if job.survey.detections is None else None, open_orthophoto(job.survey) is not None
+    if cloud is None and not from_above:
         return set()
     passed = {tile for position in job.survey.positions for tile in _tiles_near(position, REACH_M)}
-    return passed & {tile_name(*tile) for tile in job.cloud.tiles}
+    return passed if from_above or cloud is None else passed & {tile_name(*tile) for tile in cloud.tiles}
 
 
 def _tiles_near(point: Floats, reach_m: float) -> list[str]:

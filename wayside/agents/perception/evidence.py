@@ -8,13 +8,13 @@ from PIL import Image, ImageDraw
 
 from wayside.agents.job import Job, Place
 from wayside.agents.perception.overhead import ABOVE, picture_from_above, seen_only_from_above
-from wayside.agents.perception.subjects import centre_of, size_of, target_of
+from wayside.agents.perception.subjects import centre_of, sights_for, size_of, target_of
 from wayside.core.arrays import Floats, Pixels
 from wayside.core.files import replacing
 from wayside.core.records import Asset, Measurement, Observation, View
 from wayside.tools.measure import measure
 from wayside.tools.segment import segment
-from wayside.tools.views import Sights, sights_of
+from wayside.tools.views import Sights
 
 VIEW_COUNT = 3
 CROP_PX, CONTEXT_PX = 384, 480
@@ -29,7 +29,7 @@ def attach_points(job: Job, place: Place, rivals: Sequence[Asset], assets: Seque
     if points is None or ground is None or not assets:
         return
     wanted = set(map(id, assets))
-    for asset, rows in zip(rivals, segment(job.survey, points, ground, rivals, job.schema), strict=True):
+    for asset, rows in zip(rivals, segment(job.survey, points, ground, rivals, job.schema, job.outliner), strict=True):
         if id(asset) not in wanted:
             continue
         own, category = points[rows], job.schema.categories[asset.category]
@@ -93,25 +93,13 @@ def _views_from_above(job: Job, asset: Asset) -> list[View]:
 
 
 def _informed_sights(job: Job, place: Place, asset: Asset) -> Sights:
-    """A frame in which the asset was boxed or recognised surely shows it, and a detector's box is the truer."""
-    target = target_of(job, asset)
-    width_m, height_m = size_of(asset)
+    """Prefers the frames in which the asset was recognised."""
+    target, (width_m, height_m) = target_of(job, asset), size_of(asset)
     if job.schema.categories[asset.category].form != "pole":
         target = replace(target, width_m=max(width_m, 0.4 * height_m, 0.2), height_m=max(height_m, 0.2))
-    sights = sights_of(job.survey, target, place.occluders, also=[seen.image for seen in asset.observations])
-    boxes = {seen.image: seen for seen in asset.observations if seen.detected}
-    looks = asset.support.looks if asset.support else {}
-    xyxy, quality = sights.xyxy.copy(), sights.quality.copy()
-    for row, frame in enumerate(sights.frame):
-        image = job.survey.images[frame]
-        if image in boxes:
-            xyxy[row] = boxes[image].xyxy
-        shown = looks[image].get(asset.category, 0) if image in looks else 0.3
-        quality[row] *= 0.1 + max(shown, boxes[image].score if image in boxes else 0)
-    # With loose poses, a projected box may miss the asset altogether.
-    if job.survey.position_sigma_m > 0.3 and boxes:
-        quality *= np.isin([job.survey.images[frame] for frame in sights.frame], list(boxes))
-    return replace(sights, xyxy=xyxy, quality=quality)[np.flatnonzero(quality)]
+    sights, looks = sights_for(job, place, asset, target), asset.support.looks if asset.support else {}
+    shown = [looks.get(job.survey.images[frame], {}).get(asset.category, 0.4) for frame in sights.frame]
+    return replace(sights, quality=sights.quality * (0.3 + np.array(shown)))
 
 
 def _view(job: Job, sights: Sights, row: int) -> View | None:

@@ -1,8 +1,7 @@
 """One tile's assets: those that boxes show, and those that the cloud and the ground propose."""
 
+import math
 from collections.abc import Iterator, Sequence
-
-import numpy as np
 
 from wayside.agents.job import SHARED_MARGIN_M, Job, Place
 from wayside.agents.perception.evidence import attach_points, attach_views
@@ -22,6 +21,7 @@ SURE_BELIEF = 0.9
 LEAST_PATCH_STRENGTH = 0.15
 MOST_PATCHES = 30  # in a tile
 PATCH_WIDTH_M = 0.75
+ECHO_M = 0.75  # sweeps that are poorly aligned give a plate a second outline this far off
 
 Candidate = tuple[Asset, dict[str, float]]  # with its shape's fit to each category
 
@@ -30,7 +30,7 @@ def locate(job: Job, tile: str, piece: Piece) -> Piece:
     place, assets = job.place(tile), piece.assets
     if job.detects:
         look(job, place, assets, FIRST_VIEWS)
-    assets = _distinct(_believed(job, assets), [])
+    assets = _distinct(job, _believed(job, assets), [])
     if job.survey.detections is None:
         settled = [asset for asset in assets if asset.confidence >= 0.5]
         proposed = [
@@ -39,8 +39,8 @@ def locate(job: Job, tile: str, piece: Piece) -> Piece:
             if not any(_covers(job, asset, candidate[0]) for asset in settled)
         ]
         found = _recognised(job, place, proposed) if job.has_images else [asset for asset, _ in proposed]
-        assets = _distinct(_believed(job, found), assets)
-    assets = _distinct(_believed(job, from_above(job, place, assets)), assets)
+        assets = _distinct(job, _believed(job, found), assets)
+    assets = _distinct(job, _believed(job, from_above(job, place, assets)), assets)
     assets.sort(key=lambda asset: centre_of(job, asset).round(2).tolist())
     # Those in the margin only compete for points; the tile that holds them reports them.
     own = [asset for asset in assets if place.holds(centre_of(job, asset))]
@@ -121,11 +121,11 @@ def _covers(job: Job, asset: Asset, other: Asset) -> bool:
     return len(forms) <= 1 and is_same_thing(asset, other)
 
 
-def _distinct(candidates: Sequence[Asset], earlier: Sequence[Asset]) -> list[Asset]:
+def _distinct(job: Job, candidates: Sequence[Asset], earlier: Sequence[Asset]) -> list[Asset]:
     """Of candidates of one category in one place, the most believed stays. Boxes place a thing better than points."""
     kept = list(earlier)
     for asset in sorted(candidates, key=lambda asset: -asset.confidence):
-        twin = next((other for other in kept if other.category == asset.category and _twins(asset, other)), None)
+        twin = next((other for other in kept if _twins(job, asset, other)), None)
         if twin is None:
             kept.append(asset)
         elif twin.support and asset.support and twin.confidence < asset.confidence:
@@ -134,9 +134,11 @@ def _distinct(candidates: Sequence[Asset], earlier: Sequence[Asset]) -> list[Ass
     return kept
 
 
-def _twins(asset: Asset, other: Asset) -> bool:
+def _twins(job: Job, asset: Asset, other: Asset) -> bool:
+    if asset.category != other.category or math.dist(asset.position, other.position) > 10:
+        return False
     # The matcher has weighed its own tracks against each other already.
-    tracked = all(each.support and each.support.ray_misfit is not None for each in (asset, other))
-    return (
-        not tracked and np.abs(np.subtract(asset.position, other.position)).max() < 10 and is_same_thing(asset, other)
-    )
+    if all(each.support and each.support.ray_misfit is not None for each in (asset, other)):
+        return False
+    mounted = job.schema.categories[asset.category].form == "mounted"
+    return is_same_thing(asset, other, ECHO_M) if mounted and not other.observations else is_same_thing(asset, other)

@@ -5,17 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from wayside.agents.job import Job, Place
-from wayside.agents.perception.subjects import target_of
+from wayside.agents.perception.subjects import sights_for, target_of
 from wayside.core.arrays import Floats
 from wayside.core.records import Asset, Support
-from wayside.tools.views import sights_of
 
 SIDE_PX = 160  # names street crops as well as 224 does, at half the cost; 128 does not
 CONTEXT = {"pole": 0.1, "flat": 0.5}
 USUAL_CONTEXT = 0.4
+BOXED_CONTEXT = 0.15  # a detector's box is true, so its neighbours on the pole can be kept out of the crop
 # The likeness at which the pictures speak neither for nor against. With its many rival phrases, the embedder gives
 # a bush or a bracket under 0.1, and a real asset anything from there to 1.
 NEUTRAL_LIKENESS = 0.25
+UNBOXED_NEUTRAL_LIKENESS = 0.4  # of the many shapes in a street, a few always look a little like something
 NEUTRAL_SHAPE = 0.4
 
 
@@ -24,13 +25,13 @@ def look(job: Job, place: Place, assets: Sequence[Asset], view_count: int) -> No
     crops, owners = [], []
     for asset in assets:
         form = job.schema.categories[asset.category].form
-        sights = job.frames.best(sights_of(job.survey, target_of(job, asset), place.occluders), view_count)
+        sights = job.frames.best(sights_for(job, place, asset, target_of(job, asset)), view_count)
+        boxed = form == "mounted" and any(seen.detected for seen in asset.observations)
+        context = BOXED_CONTEXT if boxed else CONTEXT.get(form, USUAL_CONTEXT)
         for frame, xyxy in zip(sights.frame, sights.xyxy, strict=True):
             image = job.survey.images[frame]
             if asset.support and image not in asset.support.looks:
-                pixels = job.frames.crop(
-                    frame, xyxy if form == "flat" else _square(xyxy), CONTEXT.get(form, USUAL_CONTEXT)
-                )
+                pixels = job.frames.crop(frame, xyxy if form == "flat" else _square(xyxy), context)
                 crops += [] if pixels is None else [pixels]
                 owners += [] if pixels is None else [(asset.support, image, form)]
     forms = np.array([category.form for category in job.schema.categories.values()])
@@ -59,7 +60,7 @@ def belief(support: Support, category: str, form: str) -> float:
     elif form == "pole":  # a lamp is a few pixels against the sky, and the cloud knows a column well
         odds = _odds(support.shape or 0) * (2 * pictures) ** 0.7
     else:
-        odds = pictures**2 * (support.shape or 0) / NEUTRAL_SHAPE
+        odds = (looks_alike / UNBOXED_NEUTRAL_LIKENESS) ** 3 * ((support.shape or 0) / NEUTRAL_SHAPE) ** 0.7
     return odds / (1 + odds)
 
 

@@ -1,16 +1,20 @@
 """Between an asset's record and the arrays that the tools take."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from wayside.agents.job import Job
+from wayside.agents.job import Job, Place
 from wayside.core.arrays import Floats
 from wayside.core.detections import Detections
 from wayside.core.records import Asset, Measurement, Observation
 from wayside.survey.survey import Survey
-from wayside.tools.views import Target
+from wayside.tools.views import Sights, Target, sights_of
 
 LEAST_SIDE_M = 0.45  # a smaller box would often miss, given the poses' errors
 POLE_ASPECT = 0.4
+LOOSE_POSE_M = 0.3
+UNBOXED_WORTH = 0.25
 
 
 def sized(width_m: float, height_m: float, facing_deg: float | None = None) -> dict[str, Measurement]:
@@ -40,6 +44,20 @@ def target_of(job: Job, asset: Asset) -> Target:
     )
 
 
+def sights_for(job: Job, place: Place, asset: Asset, target: Target) -> Sights:
+    """A frame in which the asset was boxed surely shows it, and the detector's box is truer than a projected one."""
+    boxes = {seen.image: seen for seen in asset.observations if seen.detected}
+    sights = sights_of(job.survey, target, place.occluders, also=list(boxes))
+    # With loose poses, a projected box may miss the asset altogether.
+    unboxed = 1 if not boxes else 0 if job.survey.position_sigma_m > LOOSE_POSE_M else UNBOXED_WORTH
+    xyxy, quality = sights.xyxy.copy(), sights.quality.copy()
+    for row, frame in enumerate(sights.frame):
+        if seen := boxes.get(job.survey.images[frame]):
+            xyxy[row] = seen.xyxy
+        quality[row] *= max(seen.score, UNBOXED_WORTH) if seen else unboxed
+    return replace(sights, xyxy=xyxy, quality=quality)[np.flatnonzero(quality)]
+
+
 def observations_of(survey: Survey, boxes: Detections) -> list[Observation]:
     return [
         Observation(image=survey.images[frame], xyxy=xyxy, score=score)
@@ -47,7 +65,7 @@ def observations_of(survey: Survey, boxes: Detections) -> list[Observation]:
     ]
 
 
-def is_same_thing(first: Asset, second: Asset) -> bool:
+def is_same_thing(first: Asset, second: Asset, apart_m: float = 0.4) -> bool:
     """Whether one stands in the other's place. Two that were boxed apart in one image are two, however near."""
     if {seen.image for seen in first.observations if seen.detected} & {
         seen.image for seen in second.observations if seen.detected
@@ -58,5 +76,5 @@ def is_same_thing(first: Asset, second: Asset) -> bool:
         np.subtract(first.position, second.position),
     )
     return bool(
-        np.hypot(*offset[:2]) < np.clip(0.6 * width_m, 0.4, 1.0) and abs(offset[2]) < max(0.55 * height_m, 0.25)
+        np.hypot(*offset[:2]) < np.clip(0.6 * width_m, apart_m, 1.0) and abs(offset[2]) < max(0.55 * height_m, 0.25)
     )

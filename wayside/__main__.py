@@ -1,0 +1,3 @@
+from wayside.cli import main
+
+main()
