@@ -1,5 +1,6 @@
 import json
 import shutil
+import sys
 
 import numpy as np
 import pytest
@@ -66,3 +67,9 @@ def test_the_view_thins_only_the_background(run):
     assert grey == 5000 < whole_grey
     assert coloured == whole_coloured > 1000
     assert "traffic_sign" in thinned.legend
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
+def test_the_view_says_when_there_is_no_display(run):
+    result = CliRunner().invoke(app, ["view", str(run[0])], env={"DISPLAY": None, "WAYLAND_DISPLAY": None})
+    assert isinstance(result.exception, WaysideError) and "no display" in str(result.exception)

@@ -38,7 +38,6 @@ def categories(*things):
         ([tree(0, 8), lamp(1.5, 6.5, 9)], ["street_light"]),
         ([], []),
     ],
-    ids="lamp tree bare-pole wall bollard traffic cone bin signal two-posts plate-in-leaves lamp-in-leaves road".split(),  # noqa: SIM905
 )
 def test_the_points_alone_name_a_thing(things, expected):
     assert categories(*things) == expected

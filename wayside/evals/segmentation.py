@@ -107,11 +107,11 @@ class _LabelledPoints:
 
 def _worst_panels(overlaps: Overlaps, cloud: _LabelledPoints, exhaustive: bool) -> list[Panel]:
     none = np.empty(0, int)
-    strays = [row for row in np.flatnonzero(overlaps.false & exhaustive) if row not in overlaps.closest]
+    strays = [row for row in np.flatnonzero(overlaps.false & exhaustive).tolist() if row not in overlaps.closest]
     worst = [
         (f"false {(f := overlaps.found[row]).category} {f.id}", none, f.index) for row in strays[: WORST_SHOWN // 3]
     ]
-    for row in np.argsort(overlaps.iou, kind="stable"):
+    for row in np.argsort(overlaps.iou, kind="stable").tolist():
         true, best = overlaps.true[row], overlaps.closest[row]
         if true.scored and len(worst) < WORST_SHOWN:
             title = f"{true.category} {true.id}: IoU {overlaps.iou[row]:.2f}"

@@ -1,5 +1,7 @@
 """The last survey's cloud in three dimensions, with each asset in its category's colour."""
 
+import os
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -71,6 +73,9 @@ def coloured_cloud(
 def show_cloud(cloud: ColouredCloud) -> None:
     """Opens a window, and returns when it is closed."""
     remedy = "or use `wayside export --format laz` and another viewer."
+    # With no display, Open3D opens a window that nobody can see or close, and never returns.
+    if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+        raise WaysideError(f"There is no display for a window. Use a desktop, {remedy}")
     try:
         import open3d
     except (ImportError, OSError) as error:
@@ -80,9 +85,8 @@ def show_cloud(cloud: ColouredCloud) -> None:
     geometry = open3d.geometry.PointCloud(open3d.utility.Vector3dVector(np.ascontiguousarray(cloud.xyz)))
     geometry.colors = open3d.utility.Vector3dVector(cloud.rgb)
     window = open3d.visualization.Visualizer()
-    with open3d.utility.VerbosityContextManager(open3d.utility.VerbosityLevel.Error):
-        if not window.create_window("Wayside", 1280, 800):
-            raise WaysideError(f"No window can be opened. Use a desktop with OpenGL, {remedy}")
+    if not window.create_window("Wayside", 1280, 800):
+        raise WaysideError(f"No window can be opened. Use a desktop with OpenGL, {remedy}")
     window.add_geometry(geometry)
     window.get_render_option().point_size = 2
     camera = window.get_view_control()
