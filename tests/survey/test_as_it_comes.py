@@ -40,7 +40,7 @@ def test_bare_photos_with_placeholder_headings_and_jumping_altitudes(tmp_path):
     assert (survey.crs.own, survey.crs.metric, str(survey.date)) == ("EPSG:4326", "EPSG:32719", "2024-05-24")
     np.testing.assert_allclose(survey.crs.to_own(survey.positions + survey.origin)[2], [-70.6, -33.9, 210], atol=1e-6)
     np.testing.assert_allclose(true_angles(survey), [[90, 0, 0]] * 3, atol=0.1)
-    assert (survey.position_sigma_m, survey.angle_sigma_deg) == (1.5, 3)
+    assert (survey.position_sigma_m, survey.angle_sigma_deg) == (1.5, 5)
     assert sum("skipped 1 of" in note for note in survey.notes) == 2
 
 
@@ -78,6 +78,12 @@ def test_the_pose_table_beside_photos_is_told_from_other_tables(tmp_path):
     assert (true_angles(survey)[0, 0], survey.position_sigma_m) == (pytest.approx(354), 1.5)
     with pytest.raises(WaysideError, match=r"both .* hold poses"):
         read_survey(write(tmp_path, more_csv="name,heading\na,3"))
+
+
+def test_a_table_beside_photos_that_cannot_be_read_is_named(tmp_path):
+    photo(tmp_path / "a.jpg", 43.6, 1.4, gps={GPS.GPSImgDirection: 5})
+    survey = read_survey(write(tmp_path, pictures_csv="id,heading\na,35,4"))
+    assert "pictures.csv: line 2 has more than 2 cells" in survey.notes[0]
 
 
 @pytest.mark.parametrize("separator", ["\t", ";"])

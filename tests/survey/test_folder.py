@@ -107,7 +107,7 @@ def test_headings_that_are_all_zero_come_from_the_track(tmp_path):
     survey = read_survey(street.save(tmp_path, angles=street.angles * (0, 1, 1), cloud=False))
     np.testing.assert_allclose(to_angles(survey.world_from_camera), street.angles, atol=4)
     assert "taken from the track" in survey.notes[0]
-    assert survey.angle_sigma_deg == 3
+    assert survey.angle_sigma_deg == 5
 
 
 def test_panoramas_that_really_face_north_keep_their_zero_headings(tmp_path):

@@ -11,16 +11,16 @@ from wayside.core.arrays import Floats, Ints
 from wayside.core.errors import WaysideError
 from wayside.survey.conventions import from_omega_phi_kappa, interpreted, mounted, turned, wrapped_deg
 from wayside.survey.coordinates import WGS84, CoordinateSystem, in_degrees
-from wayside.survey.frames import Frames
+from wayside.survey.frames import CONSUMER_GPS_SIGMA_M, Frames
 from wayside.survey.limits import MAX_REACH_M
 from wayside.survey.manifest import MANIFEST, Manifest
-from wayside.survey.pose_table import OMEGA_PHI_KAPPA, QUATERNION
+from wayside.survey.pose_table import ANGLES, OMEGA_PHI_KAPPA, QUATERNION
 from wayside.survey.route import steady_heights, travel_heading_deg
 from wayside.survey.survey import Survey
 
 ASSUMED_CAMERA_HEIGHT_M = 2.0
 UNLEVELLED_SIGMA_DEG = 2.0  # a vehicle's pitch and roll, where they are not given
-COMPASS_SIGMA_DEG = 3.0  # a compass, or the direction of travel
+COMPASS_SIGMA_DEG = 5.0  # a compass, or the direction of travel
 _RTK_SIGMA_M = 0.3  # a receiver that claims better than this has usable heights
 
 
@@ -89,8 +89,9 @@ def _skip_unusable(frames: Frames) -> None:
         size = np.linalg.norm(frames.poses[names].to_numpy(), axis=1)
         sound = abs(size - 1) < 0.05 if names == QUATERNION else np.isfinite(size)
         frames.skip(~sound, f"no rotation in {', '.join(names)}", "Fill those cells; a quaternion has length 1.")
-    elif "heading" in poses and frames.gps_sigma_m is None and poses["heading"].notna().any():
-        frames.skip(frames.poses["heading"].isna().to_numpy(), "no heading", "Fill those cells.")
+    elif frames.gps_sigma_m is None:
+        given = [name for name in ANGLES if name in poses and poses[name].notna().any()]
+        frames.skip(frames.poses[given].isna().any(axis=1).to_numpy(), "a blank angle", "Fill those cells.")
 
 
 def _stations(poses: pd.DataFrame) -> Ints:
@@ -130,6 +131,7 @@ def _place(frames: Frames, manifest: Manifest, station: Ints) -> tuple[Coordinat
 def _mend_heights(frames: Frames, positions: Floats, station: Ints) -> None:
     if np.isnan(positions[:, 2]).all():
         positions[:, 2] = ASSUMED_CAMERA_HEIGHT_M
+        frames.gps_sigma_m = frames.gps_sigma_m or CONSUMER_GPS_SIGMA_M
         frames.notes.append(
             f"{frames.source}: no altitudes are given, so z is the height over a level road, "
             f"with the camera at {ASSUMED_CAMERA_HEIGHT_M:g} m."
@@ -154,7 +156,7 @@ def _rotations(
     if names := _rotation_columns(poses):
         values = poses[names].to_numpy()
         return (rotations.from_quaternions if names == QUATERNION else from_omega_phi_kappa)(values), None
-    heading, pitch, roll = poses.reindex(columns=["heading", "pitch", "roll"]).to_numpy(float).T
+    heading, pitch, roll = poses.reindex(columns=ANGLES).to_numpy(float).T
     all_zero = has_only_zero_headings(frames) and choice is None
     unknown = np.isnan(heading) | all_zero | (choice == "track")
     if unknown.any():

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Literal
 
 import numpy as np
 import pandas as pd
@@ -91,7 +91,7 @@ def _ply_layout(file: BinaryIO) -> _Layout:
     elements = [place for place, words in enumerate(lines) if words[0] in ("element", "end_header")]
     if lines[elements[0]][1] != "vertex":
         raise ValueError("its first element is not vertex")
-    order = ">" if encoding == "binary_big_endian" else "<"
+    order: Literal["<", ">"] = ">" if encoding == "binary_big_endian" else "<"
     fields = [
         (_field_name(words[2]), np.dtype(_PLY_TYPES.get(words[1], words[1])).newbyteorder(order))
         for words in lines[elements[0] : elements[1]]
@@ -140,7 +140,7 @@ def _unpack_pcd(path: Path, layout: _Layout) -> Fields:
             f"{path}: compressed PCD needs Open3D ({error}). Install wayside[open3d], or save it as binary PCD or LAZ."
         ) from error
     with open3d.utility.VerbosityContextManager(open3d.utility.VerbosityLevel.Error):
-        points = open3d.t.io.read_point_cloud(str(path), remove_nan_points=False).point
+        points = open3d.t.io.read_point_cloud(path, remove_nan_points=False).point
     fields = {_field_name(name.lower()): values.numpy() for name, values in points.items()}
     x, y, z = fields.pop("positions").T
     return {name: values[:, 0] for name, values in fields.items()} | {"x": x, "y": y, "z": z}

@@ -147,12 +147,6 @@ def lies_in(name: str, point: Floats, margin_deg: float = 6) -> bool:
     return bool(beside and area.south - margin_deg <= latitude <= area.north + margin_deg)
 
 
-def height_datum(name: str | None) -> str | None:
-    """The name of the surface that a system's heights stand on, if it states one."""
-    parts = CRS(name).sub_crs_list if name else []
-    return parts[-1].datum.name if parts and parts[-1].datum else None
-
-
 @cache
 def _plan(name: str) -> CRS:
     system = CRS(name)

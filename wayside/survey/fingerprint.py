@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from wayside.survey.orthophoto import orthophoto_files
 from wayside.survey.survey import Survey
 
 
@@ -18,7 +19,7 @@ class Fingerprint:
     images: str
     clouds: str
     detections: str
-    whole: str  # all of those, and the date
+    whole: str  # all of those, the date and any orthophoto
 
 
 def fingerprint(survey: Survey) -> Fingerprint:
@@ -37,7 +38,9 @@ def fingerprint(survey: Survey) -> Fingerprint:
     images = _digest_files(folder / name for name in survey.images) if folder else _digest()
     clouds = _digest(_digest_files(survey.cloud_files), survey.manifest.clouds.model_dump(exclude_defaults=True))
     detections = _digest() if boxes is None else _digest(boxes.frame, boxes.category.tolist(), boxes.xyxy, boxes.score)
-    return Fingerprint(poses, images, clouds, detections, _digest(poses, images, clouds, detections, str(survey.date)))
+    above = [_digest_files(sheets)] if (sheets := orthophoto_files(survey.folder)) else []
+    whole = _digest(poses, images, clouds, detections, str(survey.date), *above)
+    return Fingerprint(poses, images, clouds, detections, whole)
 
 
 def _digest(*parts: object) -> str:

@@ -12,6 +12,7 @@ from wayside.survey.clouds import CLOUD_SUFFIXES
 from wayside.survey.frames import Frames
 from wayside.survey.manifest import MANIFEST, Manifest
 from wayside.survey.names import IMAGE_SUFFIXES, list_files
+from wayside.survey.orthophoto import orthophoto_files
 from wayside.survey.photos import read_photos
 from wayside.survey.pose_table import POSES, find_pose_table, read_pose_table
 from wayside.survey.survey import Survey
@@ -21,7 +22,8 @@ from wayside.survey.ties import clearly_more, find_ties
 def read_folder(folder: Path, manifest: Manifest) -> Survey:
     plain = bool(manifest.cameras) and (folder / POSES).exists()
     image_folder = folder / "images" if plain or (folder / "images").is_dir() else folder
-    images = list_files(image_folder, IMAGE_SUFFIXES)
+    sheets = {path.relative_to(folder).as_posix() for path in orthophoto_files(folder)}
+    images = [name for name in list_files(image_folder, IMAGE_SUFFIXES) if name not in sheets]
     frames = _read_frames(folder, manifest, image_folder, images)
 
     cloud_folder = folder / "clouds" if plain or (folder / "clouds").is_dir() else folder
@@ -51,11 +53,11 @@ def _better_supported(by_track: Survey, as_written: Survey) -> Survey:
 
 
 def _read_frames(folder: Path, manifest: Manifest, image_folder: Path, images: list[str]) -> Frames:
-    table = find_pose_table(folder, images, manifest.poses)
+    table, notes = find_pose_table(folder, images, manifest.poses)
     if table:
         frames = Frames(table, *read_pose_table(table, manifest.poses))
     elif images:
-        frames = Frames(folder, pd.DataFrame({"image": images}))
+        frames = Frames(folder, pd.DataFrame({"image": images}), notes)
     else:
         raise WaysideError(f"{folder}: holds no {POSES} and no photos. Give the folder that holds the survey.")
     frames.image_folder = image_folder if images else None

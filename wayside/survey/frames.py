@@ -12,6 +12,8 @@ from wayside.core.cameras import Camera
 from wayside.core.errors import WaysideError
 from wayside.survey.names import Names, leaves_folder
 
+CONSUMER_GPS_SIGMA_M = 1.5
+
 
 @dataclass
 class Frames:

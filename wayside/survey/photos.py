@@ -8,11 +8,10 @@ import pandas as pd
 
 from wayside.core.errors import UnreadableImage
 from wayside.core.progress import track
-from wayside.survey.frames import Frames
+from wayside.survey.frames import CONSUMER_GPS_SIGMA_M, Frames
 from wayside.survey.geotags import read_geotag
 from wayside.survey.pose_table import ANGLES, OMEGA_PHI_KAPPA, QUATERNION
 
-CONSUMER_GPS_SIGMA_M = 1.5
 _SAME_FIX_DEG = 1e-6  # 0.1 m
 
 

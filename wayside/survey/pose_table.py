@@ -70,30 +70,30 @@ def read_pose_table(path: Path, settings: PoseSettings) -> tuple[pd.DataFrame, l
     return poses, notes
 
 
-def find_pose_table(folder: Path, images: list[str], settings: PoseSettings) -> Path | None:
-    """The table that survey.toml names, or poses.csv, or the one table that gives the images positions or headings."""
-    if settings.file:
-        return folder / settings.file
-    if (folder / POSES).exists():
-        return folder / POSES
-    if not images:
-        return None
-    names = Names(images)
-    tables = [folder / name for name in list_files(folder, (".csv", ".tsv", ".txt")) if name.count("/") <= 2]
-    found = [path for path in tables if _holds_poses(path, names, settings)]
+def find_pose_table(folder: Path, images: list[str], settings: PoseSettings) -> tuple[Path | None, list[str]]:
+    """The table that survey.toml names, or poses.csv, or the one table that gives the images positions or headings.
+
+    The notes name the tables that could not be read, since one of them may have been meant.
+    """
+    if settings.file or (folder / POSES).exists():
+        return folder / (settings.file or POSES), []
+    names, found, notes = Names(images), [], []
+    tables = list_files(folder, (".csv", ".tsv", ".txt")) if images else []
+    for path in (folder / name for name in tables if name.count("/") <= 2):
+        try:
+            found += [path] * _holds_poses(read_table(path, names=settings.header), names, settings)
+        except WaysideError as error:
+            if path.suffix.lower() != ".txt":
+                notes.append(f"{error} Until then any poses in it are not used.")
     if len(found) > 1:
         raise WaysideError(
             f"{folder}: both {found[0].relative_to(folder)} and {found[1].relative_to(folder)} hold poses. "
             "Name one as file under [poses] in survey.toml."
         )
-    return found[0] if found else None
+    return (found[0], []) if found else (None, notes)
 
 
-def _holds_poses(path: Path, images: Names, settings: PoseSettings) -> bool:
-    try:
-        table = read_table(path, names=settings.header)
-    except WaysideError:
-        return False
+def _holds_poses(table: pd.DataFrame, images: Names, settings: PoseSettings) -> bool:
     columns = _recognise(table) | {name: column_name(written) for name, written in settings.columns.items()}
     has = {name for name, written in columns.items() if written in table}
     placed = {"x", "y", "z"} <= has or {"longitude", "latitude"} <= has or "heading" in has

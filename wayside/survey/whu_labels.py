@@ -82,7 +82,8 @@ def read_whu_boxes(survey: Survey, frames: Ints | None = None) -> WhuBoxes:
     folder = core_set(survey.folder) / BOX_FOLDER
     if not folder.is_dir():
         raise WaysideError(f"{folder}: no such folder. Give a city of WHU-Infra3D with its labels.")
-    owners, classes, ids, values = [], [], [], [np.empty((0, len(_BOX_NUMBERS)))]
+    classes: list[str] = []
+    owners, ids, values = [], [], [np.empty((0, len(_BOX_NUMBERS)))]
     for frame in range(len(survey)) if frames is None else frames:
         name = Path(survey.images[frame])
         path = folder / f"{name.stem if name.suffix.lower() in IMAGE_SUFFIXES else name.name}.txt"
@@ -116,7 +117,8 @@ def read_whu_attributes(folder: Path) -> list[WhuObject]:
     """A city's labelled objects that have their image."""
     core = core_set(folder)
     images = list_files(core / "PanoImages", IMAGE_SUFFIXES)
-    names, objects = Names(images), []
+    names = Names(images)
+    objects: list[WhuObject] = []
     for path in sorted((core / "Attributes").glob("*.json")):
         try:
             written = _AttributeFile.model_validate_json(path.read_text(encoding="utf-8-sig")).detected_objects

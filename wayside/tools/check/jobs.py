@@ -5,6 +5,7 @@ from tempfile import TemporaryDirectory
 
 from wayside.core.errors import WaysideError
 from wayside.survey.manifest import Changes, spelled_changes, write_changes
+from wayside.survey.orthophoto import open_orthophoto
 from wayside.survey.readers import read_survey
 from wayside.survey.route import travelled_m
 from wayside.survey.survey import Survey
@@ -66,6 +67,7 @@ def check_survey(
 
 def examine(survey: Survey, cloud: Cloud | None) -> list[Finding]:
     """One finding for each check."""
+    open_orthophoto(survey)  # refuses one that cannot be read or placed
     ignored = survey.manifest.ignore_checks
     units = records.check_units(survey)
     if units.level == "stop" and "units" not in ignored:
