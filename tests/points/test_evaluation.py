@@ -6,12 +6,18 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
+from wayside.agents.updating import record_survey
 from wayside.cli import app
 from wayside.core.errors import WaysideError
 from wayside.evals.segmentation import evaluate_segmentation
 from wayside.evals.segmentation_scores import Instance, match_instances, tabulate
+from wayside.inventory.store import Inventory
 from wayside.inventory.view3d import coloured_cloud
+from wayside.knowledge_base.schema import load_schema
+from wayside.simulation.drive import ORIGIN
+from wayside.simulation.whu import write_whu
 from wayside.simulation.write import simulate
+from wayside.survey.readers import read_survey
 
 
 def instance(category, start, stop, **more):
@@ -73,3 +79,16 @@ def test_the_view_thins_only_the_background(run):
 def test_the_view_says_when_there_is_no_display(run):
     result = CliRunner().invoke(app, ["view", str(run[0])], env={"DISPLAY": None, "WAYLAND_DISPLAY": None})
     assert isinstance(result.exception, WaysideError) and "no display" in str(result.exception)
+
+
+def test_a_city_in_the_whu_layout_is_scored(run, tmp_path):
+    write_whu(run[1], tmp_path / "city")
+    out = shutil.copytree(run[0] / "evidence", tmp_path / "out" / "evidence").parent
+    assets = [
+        asset.model_copy(update={"position": tuple(np.subtract(asset.position, ORIGIN))})
+        for asset in Inventory(run[0]).assets()
+    ]
+    record_survey(out, read_survey(tmp_path / "city"), "city", assets, None, load_schema(), {})
+    city, plain = evaluate_segmentation(out, tmp_path / "city").rows["all"], evaluate_segmentation(*run).rows["all"]
+    assert city["hits"] >= plain["hits"] >= 10
+    assert city["iou"] == pytest.approx(plain["iou"], abs=0.02)
