@@ -131,7 +131,9 @@ def questions_command(
     seed: Annotated[int, typer.Option(min=0)] = 0,
     typos: Annotated[bool, typer.Option("--typos", help="Put a typo into each question.")] = False,
     guess: Annotated[bool, typer.Option(help="Let the text model guess at unknown words.")] = True,
-    tuning_data: Annotated[Path | None, typer.Option(metavar="FILE", help="Write them as chats; score nothing.")] = None,
+    tuning_data: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write them as chats; score nothing.")
+    ] = None,
     as_json: JsonOption = False,
     profile: ProfileOption = Profile.LITE,
     vlm: VlmOption = None,

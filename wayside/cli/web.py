@@ -30,4 +30,6 @@ def serve_command(
         raise WaysideError('The web app is not installed. Run pip install ".[web]" in Wayside\'s folder.')
     from wayside.web.server import serve
 
-    serve(folder, Settings(profile, kb, vlm, vlm_model, adapter), host=host, port=port, token=token, tiles=tiles, who=who)
+    serve(
+        folder, Settings(profile, kb, vlm, vlm_model, adapter), host=host, port=port, token=token, tiles=tiles, who=who
+    )

@@ -46,7 +46,10 @@ class QuestionReport(BaseModel):
     misses: list[Miss]
 
     def text(self) -> str:
-        lines = [f"{miss.outcome}: {miss.expected.question}\n    {' '.join(miss.answer.split())[:240]}" for miss in self.misses]
+        lines = [
+            f"{miss.outcome}: {miss.expected.question}\n    {' '.join(miss.answer.split())[:240]}"
+            for miss in self.misses
+        ]
         lines.append(f"{'':16}questions   right declined   wrong")
         for name, score in self.scores.items():
             shares = "".join(f"{part / score.questions:8.1%}" for part in (score.right, score.declined, score.wrong))

@@ -92,7 +92,11 @@ class _Engine(Selector):
         tally = f"{len(passed):,} of {counted(len(rows), self._noun(rows))}"
         if query.op != "all":
             share = len(passed) / len(rows)
-            return f"{share:.1%}: {tally}. {self._cited(passed)}".strip(), share * (100 if query.op == "percentage" else 1), passed
+            return (
+                f"{share:.1%}: {tally}. {self._cited(passed)}".strip(),
+                share * (100 if query.op == "percentage" else 1),
+                passed,
+            )
         if len(passed) == len(rows):
             return f"Yes: {self._named(rows)}.", True, rows
         if len(rows) == 1:
@@ -130,7 +134,11 @@ class _Engine(Selector):
             best = counts.index[counts == (counts.max() if query.op == "most_common" else counts.min())]
             names = [labels.names[code] for code in best]
             verdict = names[0] if len(names) == 1 else f"A tie of {listed(names)}"
-            return f"{verdict}. By {spoken(field)}: {tally}.", names[0] if len(names) == 1 else None, rows[np.isin(codes, best)]
+            return (
+                f"{verdict}. By {spoken(field)}: {tally}.",
+                names[0] if len(names) == 1 else None,
+                rows[np.isin(codes, best)],
+            )
         if query.op == "count_distinct":
             return f"{counted(len(counts), 'value')} of {spoken(field)}: {tally}.", len(counts), rows
         return f"{counted(len(rows), self._noun(rows))} by {spoken(field)}: {tally}.", None, rows
@@ -219,7 +227,9 @@ class _Engine(Selector):
         names = self.scene.ids[rows[:MOST_NAMED]].tolist()
         if selection and selection.pick:
             values = Selector(self.scene).measure(rows, selection.pick)
-            names = [f"{name} ({amount(value, selection.pick.field)})" for name, value in zip(names, values, strict=False)]
+            names = [
+                f"{name} ({amount(value, selection.pick.field)})" for name, value in zip(names, values, strict=False)
+            ]
         return counted(len(rows), self._noun(rows)) + (f": {listed(names, len(rows))}." if names else ".")
 
     def _noun(self, rows: Ints) -> str:

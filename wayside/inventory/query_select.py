@@ -40,7 +40,9 @@ class Selector:
             rows = rows[~np.isin(rows, self.rows(selection.excluding))]
         tests = [self._test(condition, rows) for condition in selection.where]
         for relation in selection.relations:
-            linked = scene.related(rows, relation.kind, self.reference(relation.to), relation.radius_m, relation.at_least)
+            linked = scene.related(
+                rows, relation.kind, self.reference(relation.to), relation.radius_m, relation.at_least
+            )
             tests.append((linked != relation.negated, np.ones(len(rows), bool)))
         if tests:
             passed, known = np.array(tests).swapaxes(0, 1)
@@ -125,7 +127,9 @@ class Selector:
             return scene.known(field)
         labels, wanted = scene.labels(field), {value.casefold() for value in condition.values}
         hits = [not wanted.isdisjoint([name.casefold(), *split_value(name.casefold())]) for name in labels.names]
-        possible = {value.casefold() for name in scene.schema.categories for value in scene.possible_values(name).get(field, [])}
+        possible = {
+            value.casefold() for name in scene.schema.categories for value in scene.possible_values(name).get(field, [])
+        }
         if not any(hits) and wanted.isdisjoint(possible):  # a count of 0 would pass for an answer
             raise Unanswerable(f"No {spoken(field)} is {condition.values[0]}. It can be {listed(labels.names)}.")
         return np.array([*hits, False])[labels.codes]

@@ -44,7 +44,13 @@ def generate_questions(scene: Scene, count: int, seed: int = 0) -> list[Question
             continue
         ids = result.asset_ids if result.value is None or query.op == "count" else None
         questions[text] = Question(
-            question=text, kind=kind, hops=hops, counting=query.op == "count", value=result.value, asset_ids=ids, query=query
+            question=text,
+            kind=kind,
+            hops=hops,
+            counting=query.op == "count",
+            value=result.value,
+            asset_ids=ids,
+            query=query,
         )
         if len(questions) == count:
             break
@@ -58,7 +64,9 @@ def with_typo(text: str, chance: random.Random) -> str:
         return text
     word = words[index := chance.choice(long)]
     at = chance.randrange(1, len(word) - 1)
-    slip = chance.choice([word[at + 1], word[at] * 2 + word[at + 1], chance.choice("aeiournst") + word[at + 1], word[at + 1] + word[at]])
+    slip = chance.choice(
+        [word[at + 1], word[at] * 2 + word[at + 1], chance.choice("aeiournst") + word[at + 1], word[at + 1] + word[at]]
+    )
     words[index] = word[:at] + slip + word[at + 2 :]
     return " ".join(words)
 
@@ -121,7 +129,9 @@ class _Maker:
         noun, kind = self._category(self.random.choice(self.rows))
         if self.random.random() < 0.3:
             return f"the tallest {noun}", kind | {"pick": {"field": "height_m", "order": "maximum"}}
-        return f"the {noun} nearest to {asset_id}", kind | {"pick": {"field": "distance", "to": {"ids": [asset_id]}, "order": "minimum"}}
+        return f"the {noun} nearest to {asset_id}", kind | {
+            "pick": {"field": "distance", "to": {"ids": [asset_id]}, "order": "minimum"}
+        }
 
     def _states(self, row: int) -> Iterator[tuple[str, dict[str, Any]]]:
         (category,) = self.scene.categories_of([self.scene.ids[row]])

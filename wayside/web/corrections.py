@@ -33,7 +33,13 @@ class Corrections:
 
     async def _pressed(self, event: events.KeyEventArguments) -> None:
         plain = event.action.keydown and not (event.modifiers.ctrl or event.modifiers.meta or event.modifiers.alt)
-        if plain and not self._dialog.value and not self._busy and event.key.name in self.keys and (waiting := self.keys[event.key.name]()):
+        if (
+            plain
+            and not self._dialog.value
+            and not self._busy
+            and event.key.name in self.keys
+            and (waiting := self.keys[event.key.name]())
+        ):
             await waiting
 
     async def _begin(self, act: Callable[[Asset], Awaitable[None]]) -> None:

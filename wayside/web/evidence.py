@@ -36,7 +36,9 @@ def pictures(views: Sequence[View], *, frames: bool = False) -> None:
     with ui.row().classes("no-wrap gap-2"):
         for view, path in shown:
             with ui.column().classes("gap-0 min-w-0"):
-                ui.element("img").classes("picture").props.update(src=f"/picture?{urlencode({'path': path})}", alt=view.image)
+                ui.element("img").classes("picture").props.update(
+                    src=f"/picture?{urlencode({'path': path})}", alt=view.image
+                )
                 ui.label(f"from {view.range_m:.0f} m" + f", {view.image}" * frames).classes("quiet")
     if not shown:
         ui.label("No pictures.").classes("quiet")
@@ -93,7 +95,9 @@ def points(desk: Desk, asset: Asset) -> None:
         scene.point_cloud(kept[:, :3].round(3).tolist(), colours.round(2).tolist(), point_size=size_m / 50)
         # From where its best picture was taken, so that the two can be compared.
         bearing = np.radians(asset.views[0].bearing_deg if asset.views else 135)
-        scene.move_camera(size_m * float(np.sin(bearing)), size_m * float(np.cos(bearing)), size_m / 5, 0, 0, 0, duration=0)
+        scene.move_camera(
+            size_m * float(np.sin(bearing)), size_m * float(np.cos(bearing)), size_m / 5, 0, 0, 0, duration=0
+        )
     ui.label(f"{len(cloud):,} points; yellow reflects most. Drag to turn.").classes("quiet")
 
 

@@ -33,7 +33,9 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_policy(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update({"Content-Security-Policy": self.policy, "X-Content-Type-Options": "nosniff"})
+                MutableHeaders(scope=message).update(
+                    {"Content-Security-Policy": self.policy, "X-Content-Type-Options": "nosniff"}
+                )
             await send(message)
 
         if scope["type"] != "lifespan" and (response := self._instead(HTTPConnection(scope))):
@@ -44,7 +46,10 @@ class Guard:
     def _instead(self, request: HTTPConnection) -> Response | None:
         """The reply to a request that must not reach the app."""
         host, origin = request.headers.get("host", ""), request.headers.get("origin")
-        embedded = request.headers.get("sec-fetch-site") in ("cross-site", "same-site") and request.headers.get("sec-fetch-mode") != "navigate"
+        embedded = (
+            request.headers.get("sec-fetch-site") in ("cross-site", "same-site")
+            and request.headers.get("sec-fetch-mode") != "navigate"
+        )
         if embedded or origin not in (None, f"http://{host}", f"https://{host}"):
             return PlainTextResponse("Requests from other sites are refused.", 403)
         if not self.token:

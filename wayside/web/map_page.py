@@ -26,7 +26,9 @@ def map_page(site: Site, asset_id: str) -> None:
         leaflet.layers.clear()  # its default background would be fetched unasked
         if site.tiles:
             credit = "© OpenStreetMap contributors" * ("openstreetmap" in site.tiles)
-            leaflet.tile_layer(url_template=site.tiles, options={"maxNativeZoom": 19, "maxZoom": 24, "attribution": credit})
+            leaflet.tile_layer(
+                url_template=site.tiles, options={"maxNativeZoom": 19, "maxZoom": 24, "attribution": credit}
+            )
         leaflet.on("init", lambda: ui.run_javascript(f"attachAssetMap(getElement({leaflet.id}).map)"))
         with ui.column().classes("chat"):
             _chat(visit)
@@ -57,7 +59,9 @@ def _filters(scene: Scene) -> None:
     shown = ui.select(choices, value=0, label="Show", on_change=apply).classes("w-full").props("dense")
     counts = Counter(scene.labels("category").codes[scene.present].tolist())
     boxes = [
-        ui.checkbox(f"{spoken(name)} ({counts[code]:,})", value=True, on_change=apply).props("dense").style(f"--swatch: {colour_of(scene, name)}")
+        ui.checkbox(f"{spoken(name)} ({counts[code]:,})", value=True, on_change=apply)
+        .props("dense")
+        .style(f"--swatch: {colour_of(scene, name)}")
         for code, name in enumerate(scene.categories)
     ]
 
@@ -92,7 +96,9 @@ def _chat(visit: Visit) -> None:
             box.run_method("focus")
 
     with ui.scroll_area().classes("grow w-full") as log:
-        ui.label("Ask about the assets. Answers are computed from the inventory, and light up on the map.").classes("quiet")
+        ui.label("Ask about the assets. Answers are computed from the inventory, and light up on the map.").classes(
+            "quiet"
+        )
         for example in EXAMPLES:
             ui.button(example, on_click=lambda example=example: ask(example)).props("flat dense no-caps")
     box = ui.input(placeholder="Ask a question").classes("w-full").props("outlined dense autofocus")

@@ -18,7 +18,9 @@ def orders_page(site: Site) -> None:
         words = (search.value or "").casefold().split()
         found = [row for row in rows if all(word in " ".join(row.values()).casefold() for word in words)]
         table.rows = found[:MOST_ROWS]
-        tally.text = counted(len(found), "work order") + f"; the first {MOST_ROWS} are listed" * (len(found) > MOST_ROWS)
+        tally.text = counted(len(found), "work order") + f"; the first {MOST_ROWS} are listed" * (
+            len(found) > MOST_ROWS
+        )
 
     with ui.row().classes("items-baseline w-full"):
         tally = ui.label().classes("title")
@@ -33,5 +35,14 @@ def orders_page(site: Site) -> None:
 
 
 def _row(order: WorkOrder) -> dict[str, str]:
-    cells = (order.rank, order.asset_id, spoken(order.category), spoken(order.finding), order.task, order.priority_name, order.due, order.citation)
+    cells = (
+        order.rank,
+        order.asset_id,
+        spoken(order.category),
+        spoken(order.finding),
+        order.task,
+        order.priority_name,
+        order.due,
+        order.citation,
+    )
     return dict(zip(COLUMNS, map(str, cells), strict=True))

@@ -27,7 +27,9 @@ def review_page(site: Site) -> None:
     @ui.refreshable
     def body() -> None:
         if asset := current():
-            ui.label(f"{place + 1:,} of {len(queue):,} waiting. Press j for the next and k for the one before.").classes("quiet")
+            ui.label(
+                f"{place + 1:,} of {len(queue):,} waiting. Press j for the next and k for the one before."
+            ).classes("quiet")
             dossier(desk, asset)
         else:
             ui.label("Nothing is waiting for review.").classes("title")

@@ -46,11 +46,16 @@ def serve(
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
-        raise WaysideError(f"{host}:{port}: cannot be listened on ({error.strerror}). Choose another --port.") from error
+        raise WaysideError(
+            f"{host}:{port}: cannot be listened on ({error.strerror}). Choose another --port."
+        ) from error
     app = _app(site)
     map_json(site.desk)
-    site.later(site.inspector.load)
-    note(f"Serving {folder} at http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/" + "?token=..." * bool(token))
+    site.inspector.load()
+    note(
+        f"Serving {folder} at http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/"
+        + "?token=..." * bool(token)
+    )
     uvicorn.Server(uvicorn.Config(Guard(app, token, tiles), log_level="warning", access_log=False)).run([listener])
 
 

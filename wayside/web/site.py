@@ -65,7 +65,10 @@ def frame(site: Site, current: str) -> Visit:
         ui.space()
         name = ui.input("Your name", value=unquote(request.cookies.get("wayside_name", "")) or site.desk.who)
         name.props("dense dark borderless maxlength=80")
-        name.on("update:value", js_handler="name => document.cookie = `wayside_name=${encodeURIComponent(name)}; path=/; samesite=strict`")
+        name.on(
+            "update:value",
+            js_handler="name => document.cookie = `wayside_name=${encodeURIComponent(name)}; path=/; samesite=strict`",
+        )
     while site.problems:
         ui.label(site.problems.pop()).classes("problem")
     return Visit(site, name)

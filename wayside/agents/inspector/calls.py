@@ -12,5 +12,8 @@ class Call(TypedDict):
 
 
 def call(tool: str, **arguments: object) -> Call:
-    plain = {name: value.model_dump(exclude_defaults=True) if isinstance(value, BaseModel) else value for name, value in arguments.items()}
+    plain = {
+        name: value.model_dump(exclude_defaults=True) if isinstance(value, BaseModel) else value
+        for name, value in arguments.items()
+    }
     return Call(id="", tool=tool, arguments=plain)

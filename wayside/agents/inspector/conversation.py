@@ -32,7 +32,15 @@ class Answer(BaseModel):
 
 
 class Inspector:
-    def __init__(self, folder: Path, settings: Settings | None = None, *, who: str | None = None, saved: bool = False, guess: bool = True) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        settings: Settings | None = None,
+        *,
+        who: str | None = None,
+        saved: bool = False,
+        guess: bool = True,
+    ) -> None:
         """With `saved`, conversations are kept in the folder. Without `guess`, no text model is ever loaded."""
         settings = settings or Settings()
         self.desk = Desk(folder, settings, who)
@@ -54,7 +62,12 @@ class Inspector:
     def conversations(self) -> list[str]:
         """Saved ones, the latest last."""
         with self._saver.cursor(transaction=False) as cursor:
-            return [name for (name,) in cursor.execute("SELECT thread_id FROM checkpoints GROUP BY 1 ORDER BY max(checkpoint_id)")]
+            return [
+                name
+                for (name,) in cursor.execute(
+                    "SELECT thread_id FROM checkpoints GROUP BY 1 ORDER BY max(checkpoint_id)"
+                )
+            ]
 
     def transcript(self, conversation: str) -> list[list[str]]:
         return self._graph.get_state(_config(conversation)).values.get("transcript", [])
@@ -62,10 +75,18 @@ class Inspector:
     def forget(self, conversation: str) -> None:
         self._saver.delete_thread(conversation)
 
-    def ask(self, question: str, conversation: str = "main", progress: Callable[[str], None] = lambda step: None, who: str | None = None) -> Answer:
+    def ask(
+        self,
+        question: str,
+        conversation: str = "main",
+        progress: Callable[[str], None] = lambda step: None,
+        who: str | None = None,
+    ) -> Answer:
         """`progress` is told of each step as it is done."""
         if len(question) > MOST_CHARACTERS:
-            return Answer(answer=f"That is too long for one question. Keep to {MOST_CHARACTERS} characters.", declined=True)
+            return Answer(
+                answer=f"That is too long for one question. Keep to {MOST_CHARACTERS} characters.", declined=True
+            )
         config, reply = _config(conversation), question.strip(" .!").casefold()
         with tracing_context(enabled=False):  # whatever the environment says, nothing goes to a tracing service
             answer = None
@@ -77,7 +98,9 @@ class Inspector:
                 start = State(question=question, who=who, calls=[], rounds=0, shown=None, declined="", finished=False)
                 answer = self._run(start, config, progress)
             if not answer.awaits_confirmation:
-                self._graph.update_state(config, State(transcript=[*self.transcript(conversation), [question, answer.answer]]))
+                self._graph.update_state(
+                    config, State(transcript=[*self.transcript(conversation), [question, answer.answer]])
+                )
         return answer
 
     def _run(self, start: Any, config: Any, progress: Callable[[str], None]) -> Answer:

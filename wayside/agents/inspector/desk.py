@@ -34,7 +34,10 @@ class Amendment(BaseModel):
 
     def words(self) -> str:
         changes = ({"category": self.category} if self.category else {}) | self.attributes
-        details = {"change": ": " + ", ".join(f"{name} to {value}" for name, value in changes.items()), "merge": f" into {self.into}"}
+        details = {
+            "change": ": " + ", ".join(f"{name} to {value}" for name, value in changes.items()),
+            "merge": f" into {self.into}",
+        }
         return f"{self.action} {self.asset_id}{details.get(self.action, '')}"
 
 
@@ -96,9 +99,15 @@ class Desk:
 
         kb = self.settings.kb or self.inventory.folder / "kb"
         known = self.inventory.schema.categories[asset.category].attributes
-        labels = {name: found.value for name, found in asset.attributes.items() if found.value and "person" in found.sources and name in known}
+        labels = {
+            name: found.value
+            for name, found in asset.attributes.items()
+            if found.value and "person" in found.sources and name in known
+        }
         picture = read_image(self.evidence(asset.views[0].crop))
-        add_exemplar(replace(self.settings, kb=kb), picture, asset.category, labels, asset.id, f"reviewed by {self.who}")
+        add_exemplar(
+            replace(self.settings, kb=kb), picture, asset.category, labels, asset.id, f"reviewed by {self.who}"
+        )
         return kb
 
     def refresh_files(self) -> None:

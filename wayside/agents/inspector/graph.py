@@ -61,10 +61,18 @@ class Loop:
         messages = state.get("messages", [])
         if not state["rounds"]:
             starts = [index for index, message in enumerate(messages) if message["role"] == "user"]
-            messages = [*messages[min(starts[-REMEMBERED_QUESTIONS:], default=0) :], {"role": "user", "content": state["question"]}]
+            messages = [
+                *messages[min(starts[-REMEMBERED_QUESTIONS:], default=0) :],
+                {"role": "user", "content": state["question"]},
+            ]
         message, calls = self._planner.next_calls(scene, messages)
         if not calls or len(calls) > MOST_CALLS:
-            return State(messages=messages, finished=True, declined=NO_ANSWER if calls else "", shown=[len(state.get("subjects", []))])
+            return State(
+                messages=messages,
+                finished=True,
+                declined=NO_ANSWER if calls else "",
+                shown=[len(state.get("subjects", []))],
+            )
         return State(messages=[*messages, message], calls=calls, rounds=state["rounds"] + 1)
 
     def _read_locally(self, state: State, scene: Scene) -> State:
@@ -87,9 +95,16 @@ class Loop:
             if call["tool"] == "finish":
                 numbers = call["arguments"].get("results") if isinstance(call["arguments"], dict) else None
                 outcome = Result(text="Shown to the person.")
-                update |= State(finished=True, shown=[n for n in numbers if isinstance(n, int)] if isinstance(numbers, list) else [])
+                update |= State(
+                    finished=True, shown=[n for n in numbers if isinstance(n, int)] if isinstance(numbers, list) else []
+                )
             else:
-                outcome = run_tool(self._desk.for_person(state["who"]), call["tool"], checked(call["tool"], call["arguments"], subjects), interrupt)
+                outcome = run_tool(
+                    self._desk.for_person(state["who"]),
+                    call["tool"],
+                    checked(call["tool"], call["arguments"], subjects),
+                    interrupt,
+                )
                 update["subjects"] = [*subjects, remembered(outcome)]
                 get_stream_writer()((len(subjects) + 1, outcome))
         except WaysideError as error:

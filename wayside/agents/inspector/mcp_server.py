@@ -48,7 +48,9 @@ def mcp_server(folder: Path, settings: Settings, who: str | None = None) -> MCPS
                 raise ToolError(str(error)) from error
             subjects.append(remembered(result))
             found = result.model_dump(include={"reading", "text", "value"})
-            return Reply(result=len(subjects), asset_count=len(result.asset_ids), asset_ids=result.asset_ids[:MOST_IDS], **found)
+            return Reply(
+                result=len(subjects), asset_count=len(result.asset_ids), asset_ids=result.asset_ids[:MOST_IDS], **found
+            )
 
         _desk, *parameters = inspect.signature(TOOLS[name]).parameters.values()
         if name == "correct":  # the client puts the question to its user; the model cannot supply this argument
@@ -58,10 +60,15 @@ def mcp_server(folder: Path, settings: Settings, who: str | None = None) -> MCPS
         tool.__annotations__ = {each.name: each.annotation for each in parameters} | {"return": Reply}
         return tool
 
-    def confirm(of: Selection, action: str, attributes: dict[str, str] | None, category: str | None, into: str | None) -> Elicit[Confirmation]:
+    def confirm(
+        of: Selection, action: str, attributes: dict[str, str] | None, category: str | None, into: str | None
+    ) -> Elicit[Confirmation]:
         arguments = {"of": of, "action": action, "attributes": attributes, "category": category, "into": into}
         try:
-            return Elicit(f"Shall I {tools.proposal(inspector.desk, **checked('correct', arguments, subjects)).words()}?", Confirmation)
+            return Elicit(
+                f"Shall I {tools.proposal(inspector.desk, **checked('correct', arguments, subjects)).words()}?",
+                Confirmation,
+            )
         except WaysideError as error:
             raise ToolError(str(error)) from error
 
@@ -73,6 +80,11 @@ def mcp_server(folder: Path, settings: Settings, who: str | None = None) -> MCPS
         return answer.model_copy(update={"asset_ids": answer.asset_ids[:MOST_IDS]})
 
     for name, function in TOOLS.items():
-        server.add_tool(wrapped(name), name, description=function.__doc__, annotations=ToolAnnotations(read_only_hint=name not in WRITING))
+        server.add_tool(
+            wrapped(name),
+            name,
+            description=function.__doc__,
+            annotations=ToolAnnotations(read_only_hint=name not in WRITING),
+        )
     server.add_tool(ask)
     return server

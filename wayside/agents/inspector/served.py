@@ -31,9 +31,14 @@ class ServedPlanner:
     def __init__(self, settings: Settings) -> None:
         self._server = connect(settings.vlm_url or "", settings.vlm_model)
         self._model = self._server.adapter_named(settings.adapter) if settings.adapter else self._server.model
-        described = {name: (TOOLS[name].__doc__, ARGUMENTS[name]) for name in TOOLS} | {"finish": (Finish.__doc__, Finish)}
+        described = {name: (TOOLS[name].__doc__, ARGUMENTS[name]) for name in TOOLS} | {
+            "finish": (Finish.__doc__, Finish)
+        }
         self._tools: Any = [
-            {"type": "function", "function": {"name": name, "description": text, "parameters": model.model_json_schema()}}
+            {
+                "type": "function",
+                "function": {"name": name, "description": text, "parameters": model.model_json_schema()},
+            }
             for name, (text, model) in described.items()
         ]
 
@@ -42,10 +47,17 @@ class ServedPlanner:
         conversation: Any = [system_message(scene), *messages]
         with self._server.errors():
             reply = self._server.client.chat.completions.create(
-                model=self._model, messages=conversation, tools=self._tools, tool_choice="required", temperature=0, max_tokens=MOST_REPLY_TOKENS
+                model=self._model,
+                messages=conversation,
+                tools=self._tools,
+                tool_choice="required",
+                temperature=0,
+                max_tokens=MOST_REPLY_TOKENS,
             )
             made: list[Any] = reply.choices[0].message.tool_calls or []
-            calls = [Call(id=each.id, tool=each.function.name, arguments=_parsed(each.function.arguments)) for each in made]
+            calls = [
+                Call(id=each.id, tool=each.function.name, arguments=_parsed(each.function.arguments)) for each in made
+            ]
         return assistant_message(calls), calls
 
 
@@ -56,7 +68,11 @@ def system_message(scene: Scene) -> Message:
 def assistant_message(calls: list[Call]) -> Message:
     # Servers parse earlier calls again, so they go back as valid JSON even if they came broken.
     echoed = [
-        {"id": each["id"], "type": "function", "function": {"name": each["tool"], "arguments": json.dumps(each["arguments"] or {})}}
+        {
+            "id": each["id"],
+            "type": "function",
+            "function": {"name": each["tool"], "arguments": json.dumps(each["arguments"] or {})},
+        }
         for each in calls
     ]
     return {"role": "assistant", "content": "", "tool_calls": echoed}
@@ -85,7 +101,9 @@ def _parsed(arguments: str) -> object:
 
 def _holdings(scene: Scene) -> str:
     fields = {
-        field: "number" if scene.is_numeric(field) else [name[:40] for name in scene.labels(field).names[:MOST_VALUES_SHOWN]]
+        field: "number"
+        if scene.is_numeric(field)
+        else [name[:40] for name in scene.labels(field).names[:MOST_VALUES_SHOWN]]
         for field in scene.fields
         if scene.known(field).any()
     }

@@ -22,7 +22,9 @@ WRITING = ("export", "correct")
 
 def _arguments_model(name: str) -> type[BaseModel]:
     _desk, *parameters = inspect.signature(TOOLS[name]).parameters.values()
-    fields: dict[str, Any] = {each.name: (each.annotation, ... if each.default is each.empty else each.default) for each in parameters}
+    fields: dict[str, Any] = {
+        each.name: (each.annotation, ... if each.default is each.empty else each.default) for each in parameters
+    }
     return create_model(name, __config__=ConfigDict(extra="forbid"), **fields)
 
 

@@ -43,10 +43,16 @@ def show(desk: Desk, of: Selection) -> Result:
     """Show assets' records and their evidence."""
 
     def record(asset: Asset) -> str:
-        facts = [f"{spoken(name)} {amount(kept.value, name)}" for name, kept in asset.measurements.items() if name != "point_count"]
+        facts = [
+            f"{spoken(name)} {amount(kept.value, name)}"
+            for name, kept in asset.measurements.items()
+            if name != "point_count"
+        ]
         facts += [f"{spoken(name)} {finding.value or 'unknown'}" for name, finding in asset.attributes.items()]
         pictures = ", ".join(str(desk.inventory.folder / view.crop) for view in asset.views)
-        evidence = f"Seen in {counted(len(asset.observations), 'image')}. Pictures: {pictures}" if pictures else "No pictures."
+        evidence = (
+            f"Seen in {counted(len(asset.observations), 'image')}. Pictures: {pictures}" if pictures else "No pictures."
+        )
         return f"{asset.id} is a {spoken(asset.category)} ({asset.status}). {'; '.join(facts)}\n{evidence}"
 
     result = _about(desk, of, "show", record)
@@ -58,7 +64,9 @@ def explain(desk: Desk, of: Selection) -> Result:
     """Explain why assets are verified, in review or rejected."""
 
     def verdict(asset: Asset) -> str:
-        lines = [f"{asset.id} has the status {asset.status}" + (f", and is {spoken(asset.change)}." if asset.change else ".")]
+        lines = [
+            f"{asset.id} has the status {asset.status}" + (f", and is {spoken(asset.change)}." if asset.change else ".")
+        ]
         checks = sorted(asset.checks, key=lambda check: check.outcome == "pass")
         lines += [f"  {check.outcome}: {spoken(check.name)}: {check.reason}" for check in checks]
         lines += [f"  asked for {spoken(ask.kind)}: {ask.reason} {ask.reply or ''}" for ask in asset.requests]
@@ -80,7 +88,9 @@ def history(desk: Desk, of: Selection) -> Result:
             f"  {surveys[entry.survey].day} {surveys[entry.survey].name}: {spoken(entry.change or 'recorded')}. {' '.join(entry.reasons)}"
             for entry in desk.inventory.history(asset.id)
         ]
-        return "\n".join([f"{asset.id}:", *lines, *(f"  {correction_words(made)}" for made in desk.inventory.corrections(asset.id))])
+        return "\n".join(
+            [f"{asset.id}:", *lines, *(f"  {correction_words(made)}" for made in desk.inventory.corrections(asset.id))]
+        )
 
     return _about(desk, of, "the history of", past)
 
@@ -142,7 +152,7 @@ def work_orders(
 
 def look(desk: Desk, of: Selection, question: str) -> Result:
     """Have the vision model look at one asset's pictures again, to answer what the record does not."""
-    from wayside.models.vlm import load_vlm
+    from wayside.models.vlm_loading import load_vlm
 
     asset = _one(desk, of)
     if not asset.views:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from wayside.agents.inspector.language.meanings import field_meant
 from wayside.agents.inspector.language.phrases import Context, read_phrase
-from wayside.agents.inspector.language.terms import NOUNS, NotUnderstood, Term, Terms, first, match, without
+from wayside.agents.inspector.language.terms import NOUNS, NotUnderstood, Term, Terms, Unanchored, first, match, without
 from wayside.inventory.query import Aggregate, Compare, Distance, Query, Selection, Unanswerable
 
 DISTANCE = ("distance",)
@@ -15,12 +15,16 @@ def distance(terms: Terms, context: Context) -> Query | None:
         return None
     statistic = first(terms, "statistic")
     rest = _trimmed(without(terms, "far", "direction", "statistic", "between", "eachother", "which", "by"))
-    if dummy := match(rest, "it (to? [^to]*? noun .*? (?:to|and) .+)") or (not context.subject and match(rest, "it (.+)")):
+    if dummy := match(rest, "it (to? [^to]*? noun .*? (?:to|and) .+)") or (
+        not context.subject and match(rest, "it (.+)")
+    ):
         rest = _trimmed(dummy[0])  # the "it" of "how far is it from A to B"
     of, to = _two_ends(rest, context)
     if asked.kind == "direction":
         return Distance(op="direction", of=of, to=to)
     if statistic and statistic.op != "sum":
+        if of.pick and of.pick.to == to:
+            of, to = to, of
         nearest_each = to.model_copy(update={"pick": None}) if to.pick and to.pick.to == of else to
         return Aggregate.model_validate({"op": statistic.op, "field": "distance", "of": of, "to": nearest_each})
     return Distance(op="distance", of=of, to=to)
@@ -47,7 +51,9 @@ def _two_ends(terms: Terms, context: Context) -> tuple[Selection, Selection]:
                 found = read_phrase(_trimmed(other), replace(alone, anchor=fixed), nested=True)
             except Unanswerable:
                 continue
-            return (found, fixed) if found.pick and found.pick.to == fixed or one[0] is not terms[0] else (fixed, found)
+            return (
+                (found, fixed) if (found.pick and found.pick.to == fixed) or one[0] is not terms[0] else (fixed, found)
+            )
     if context.anchor and match(terms, "id"):
         return read_phrase(terms, context), context.anchor
     raise problem
@@ -69,21 +75,27 @@ def comparison(terms: Terms, context: Context) -> Query | None:
             raise NotUnderstood(terms)
         measure = Term("more", op="gt", fields=field_word.fields if field_word else ())
         return _compare("difference" if first(terms, "difference") else "which", measure, sides, context)
-    if equal := match(terms, "(?:is|any|has)* same count (.+?) (?:and|than) (.+)"):
+    if equal := match(terms, "(?:is|any|has)* same count (.+?) (?:and|than) (.+)") or match(
+        terms, "is count (.+?) same than? count (.+)"
+    ):
         return _compare("whether", Term("more", op="eq"), equal, context)
     if not word:
         return None
     if word.kind == "more" and first(terms, "than"):
         about_some = word.fields and first(terms, "any")
         opens = terms[0].kind in ("is", "has", "any", "more", "id")
-        return _than(terms, context, "whether") if opens and not about_some and not match(terms, ".* than statistic") else None
+        return (
+            _than(terms, context, "whether")
+            if opens and not about_some and not match(terms, ".* than statistic")
+            else None
+        )
     if word.kind == "more" or match(terms, ".* (?:most|common) .* comma .+ or .+|is? id .* or id .*"):
         return _either(terms, word, context)
     return None
 
 
 def _than(terms: Terms, context: Context, op: str) -> Query:
-    parts = match(without(terms, "statistic", "all"), "(?:is|has|any)* (.*?) (more) (.*?) than (.+)")
+    parts = match(without(terms, "statistic", "all", "count"), "(?:is|has|any)* (.*?) (more) (.*?) than (.+)")
     if not parts:
         raise NotUnderstood(terms)
     before, (word,), between, after = parts
@@ -104,13 +116,17 @@ def _either(terms: Terms, word: Term, context: Context) -> Query | None:
     at = next(index for index, term in enumerate(terms) if term.text == word.text)
     before, after, to = without(terms[:at], "statistic", "count"), without(terms[at + 1 :], "statistic", "count"), []
     if word.fields == DISTANCE:
-        if own := match(after, "to? ([^comma]+?) comma (.+ or .+)") or match(after, "to? (id|it) (id .*|most .*|adjective* category .*)"):
+        if own := match(after, "to? ([^comma]+?) comma (.+ or .+)") or match(
+            after, "to? (id|it) (id .*|most .*|adjective* category .*)"
+        ):
             to, after = own
         elif first(after, "or") and not first(before, "or", "and"):
             to, before = before, []
         else:
             to, after = after, []
-    if first(after, "or", "and") and (lead := match(before, "which is? (?:category|thing|one|field)? (?:is|has|any|with)*")):
+    if first(after, "or", "and") and (
+        lead := match(before, "which is? (?:category|thing|one|field)? (?:is|has|any|with)*")
+    ):
         before = before[len(lead[0]) :]
     rest = _trimmed([*before, *after])
     if shared := match(rest, "(adjective* category link) comma (id) or (id)"):
@@ -137,7 +153,7 @@ def _compare(op: str, word: Term, sides: list[Terms], context: Context, to: Term
     if word.fields == DISTANCE:
         reference = read_phrase(_trimmed(to), context, nested=True) if to and _trimmed(to) else context.anchor
         if reference is None:
-            raise Unanswerable(f'"{word.text.capitalize()}" to what? Name an asset by its id.')
+            raise Unanchored(word)
         context = replace(context, anchor=reference)
     sides = [_trimmed(side) for side in sides]
     if len(sides) == 2:

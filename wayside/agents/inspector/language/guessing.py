@@ -1,23 +1,23 @@
 """Where a word is not in the lexicon, a small text model looks for the known word or the use that it stands for."""
 
+import re
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from wayside.agents.inspector.language.lexicon import Lexicon, vocabulary
-from wayside.agents.inspector.language.terms import Term, Terms, match
+from wayside.agents.inspector.language.terms import Term, Terms, first, match, rewrite, without
 from wayside.core.arrays import Floats
 from wayside.models.text_encoder import load_text_encoder
 
 LEAST_WORD_SIMILARITY = 0.72
 LEAST_USE_SIMILARITY = 0.5
 LEAST_MARGIN = 0.06  # over the nearest phrase with another meaning
-# A need follows one of these openings: "where can I", "which assets", "something to", "what".
-NEED = (
-    "((?:[^unknown]*? (?:thing|one|field|where|purpose) | which | any) (?:is|that|to|for|has|purpose)*) "
-    "([^link most id]*? unknown [^link most id stop]*) (.*)"
-)
+# The words of a need, such as "get rid of some rubbish", lie between the words that shape the question.
+NEED_WORD = "(?:unknown|filler|value|field|category|work|correct|standard|details|export|part|by)"
+NEED = f"({NEED_WORD} (?:(?:glue|of|or|and|to|upon|on|for|that|with|has)* {NEED_WORD})*)"
+CUES = ("thing", "where", "purpose", "for", "one")
 
 
 class Guesser:
@@ -26,22 +26,73 @@ class Guesser:
 
     def fill(self, terms: Terms, question: str) -> tuple[Terms, list[str]]:
         """The terms with what could be guessed, and each guess in words."""
-        guesses = []
-        for index, term in enumerate(terms):
-            if term.kind == "unknown" and (found := self._nearest(term.text, *self._words, LEAST_WORD_SIMILARITY)):
-                terms = [*terms[:index], replace(found, text=term.text, start=term.start), *terms[index + 1 :]]
-                guesses.append(f'"{term.text}" as "{found.text}"')
-        if need := match([term for term in terms if term.kind != "glue"], NEED):
-            opening, span, rest = need
-            while span[-1].kind in ("to", "is", "that", "which", "comma", "and", "where"):
-                span, rest = span[:-1], [span[-1], *rest]
-            text = question[span[0].start : span[-1].start + len(span[-1].text)]
-            # One strange noun ("what trees", "any benches") is a thing that we lack, not a need.
-            if " " in text or opening[-1].kind in ("for", "purpose"):
-                if found := self._nearest(text, *self._uses, LEAST_USE_SIMILARITY):
-                    opening = [term for term in opening if term.kind not in ("to", "for", "purpose", "thing", "one")]
-                    return [*opening, replace(found, text=text), *rest], [f'"{text}" as "{found.text}"']
-        return terms, guesses
+        if guessed := self._need(terms, question):
+            return guessed
+        filled, guesses = [], []
+        for term in terms:
+            found = self._nearest(term.text, *self._words, LEAST_WORD_SIMILARITY) if term.kind == "unknown" else None
+            filled.append(replace(found, text=term.text, start=term.start) if found else term)
+            guesses += [f'"{term.text}" as "{found.text}"'] if found else []
+        return filled, guesses
+
+    def _need(self, terms: Terms, question: str) -> tuple[Terms, list[str]] | None:
+        """Replaces what is wanted ("to put out a fire") by the category that provides it."""
+        spans: list[Terms] = []
+
+        def take(span: Terms) -> Terms | None:
+            # "The hydrant supplies water" holds a noun that is no part of the need; "light the road" does not.
+            nouns = [index for index, term in enumerate(span) if term.kind == "category" and not self._in_a_use(term)]
+            kept, need = (span[: nouns[-1] + 1], span[nouns[-1] + 1 :]) if nouns else ([], span)
+            if not first(need, "unknown") or first(kept, "unknown"):
+                return None
+            spans.append(need)
+            return [*kept, Term("need")]
+
+        rest = without(rewrite(terms, NEED, take), "glue", "filler")
+        cued = first(rest, *CUES) or match(
+            rest,
+            "(?:.* stop)? which need .*|which is need (?:stop|$)|.* (?:any|to) need .*|.* (?:and|stop|comma) need .*",
+        )
+        names_a_category = match(rest, "(?:[^ link to of id]* | .* (?:stop|comma) [^ link to of id]*) category .*")
+        if (
+            not spans
+            or not cued
+            or names_a_category
+            or first(rest, "unknown")
+            or match(rest, ".* id (?:is|has)? need stop?")
+        ):
+            return None
+        if (verb := match(rest, "which (is) need .*")) and verb[0][0].text.casefold() in ("is", "are"):
+            return None  # "what is the speed limit" asks about it, not for what gives it
+        if (
+            (opening := match(rest, "(which) need .*"))
+            and opening[0][0].op == "which"
+            and spans[0][0].kind == "category"
+        ):
+            return None  # "which lights flicker at night"
+        text = " ".join(question[span[0].start : span[-1].start + len(span[-1].text)] for span in spans)
+        found = self._nearest(text, *self._uses, LEAST_USE_SIMILARITY)
+        if not found or not found.names:
+            return None
+        rest = rewrite(
+            rest, "(?:and|is|to|for|that|purpose|has|any)* (?:(?<=id|thing|one)where)? is? need", lambda: [Term("need")]
+        )
+        slots = [term for term in rest if term.kind in ("thing", "one")] or [
+            term for term in rest if term.kind == "need"
+        ]
+        rest = [replace(found, text=text) if term is slots[-1] else term for term in rest]
+        # Whoever needs one "near" wants the nearest, however far it is.
+        nearest = self._lexicon.phrases["nearest",]
+        rest = rewrite(
+            without(rest, "need"),
+            "(link) (?=to? id)",
+            lambda near: [nearest] if near[0].op == "within" and first(terms, "where") else None,
+        )
+        return rest, [f'"{text}" as "{found.text}"']
+
+    def _in_a_use(self, term: Term) -> bool:
+        stem = re.sub("(s|ing)$", "", term.text.casefold())
+        return any(stem in phrase.split() for phrases in vocabulary()["uses"].values() for phrase in phrases)
 
     def _nearest(self, text: str, terms: Terms, vectors: Floats, least: float) -> Term | None:
         similarity = vectors @ load_text_encoder(self._model).encode([text.casefold()])[0]
@@ -53,8 +104,10 @@ class Guesser:
 
     @cached_property
     def _words(self) -> tuple[Terms, Floats]:
-        """Only words for values: a noun that resembles a category ("bus stop", "pothole") is usually another thing."""
-        phrases = [phrase for section in ("values", "fields") for group in vocabulary()[section].values() for phrase in group]
+        """No words for categories: a noun that resembles a category ("bus stop", "pothole") is usually another thing."""
+        phrases = [
+            phrase for section in ("values", "fields") for group in vocabulary()[section].values() for phrase in group
+        ]
         known = [replace(term, text=phrase) for phrase in phrases if (term := self._lexicon.phrases.get((phrase,)))]
         return self._embedded([term for term in known if term.kind in ("value", "field")])
 

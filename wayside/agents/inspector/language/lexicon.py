@@ -19,6 +19,8 @@ Words = tuple[str, ...]
 
 WORD = re.compile(r"\d+(?:st|nd|rd|th)\b|\d{1,3}(?:,\d{3})+(?!\d)|\d*\.\d+|\d+|[^\W\d_]+|[<>]=?|[=%#&+/,:;?!.°]")
 YES, NO = {"yes", "true", "y"}, {"no", "false", "n"}
+OPPOSITES = [("damaged", "intact"), ("in_use", "not_working"), ("full", "empty"), ("tilted", "upright"), ("on", "off"),
+             ("open", "closed"), ("faded", "clear")]  # fmt: skip
 MOST_SPOKEN_VALUES = 20_000  # a column with more holds notes or serial numbers
 YEAR_FIELD = re.compile(r"year|date|install|built|erected")
 NAMED_KINDS = ("category", "thing", "field", "value", "unit", "filler", "work", "standard", "details", "where", "far")
@@ -47,10 +49,11 @@ class Lexicon:
         self.recorded: set[tuple[str, str]] = set()  # category and field
         self.flags: set[str] = set()  # fields of yes and no
         self._index_values()
-        self.fields = {key.split()[0]: tuple(key.split()) for key in vocabulary()["fields"]}
+        self.fields = {key.split()[0]: self._columns(key, phrases) for key, phrases in vocabulary()["fields"].items()}
         self.fields |= {
             "height": ("height_m", *(name for name in scene.fields if "height" in name.split("_")[:1])),
-            "year": tuple(name for name in scene.fields if YEAR_FIELD.search(name) and scene.is_numeric(name)) or ("age",),
+            "year": tuple(name for name in scene.fields if YEAR_FIELD.search(name) and scene.is_numeric(name))[:1]
+            or ("age",),
         }
         entries = list(self._entries())
         for phrase, term in entries:
@@ -74,8 +77,12 @@ class Lexicon:
     def may_hold(self, field: Term, value: Term) -> bool:
         """Whether the two words can be a field and one of its values. People call any state a "condition"."""
         spellings = [words_of(value.op), *(words for name in value.names for words in synonyms(name))]
-        holders = {name for words in spellings for index in (self.held, self.allowed) for _, name, _ in index.get(words, [])}
-        loose = "condition" in field.fields and not holders.isdisjoint(["condition", "safety", "state", "posture", "surface"])
+        holders = {
+            name for words in spellings for index in (self.held, self.allowed) for _, name, _ in index.get(words, [])
+        }
+        loose = "condition" in field.fields and not holders.isdisjoint(
+            ["condition", "safety", "state", "posture", "surface"]
+        )
         return loose or "unknown" in value.names or not holders.isdisjoint(field.fields)
 
     def id_written(self, text: str) -> str | None:
@@ -97,6 +104,12 @@ class Lexicon:
             ids[key] = None if key in ids else asset_id
         return ids
 
+    def _columns(self, key: str, phrases: list[str]) -> tuple[str, ...]:
+        """The usual names, then columns such as sign_type for "type". The category comes last: it always has data."""
+        names = key.split()
+        alike = [field for field in self.scene.fields if spoken(field) in phrases or field.endswith(f"_{names[0]}")]
+        return tuple(sorted(dict.fromkeys([*names, *alike]), key=lambda name: name == "category"))
+
     def _index_values(self) -> None:
         scene = self.scene
         category_codes = scene.labels("category").codes
@@ -111,7 +124,9 @@ class Lexicon:
             for pair in np.unique(labels.codes[known] * len(scene.categories) + category_codes[known]).tolist():
                 code, category = divmod(pair, len(scene.categories))
                 for value in split_value(labels.names[code]):
-                    self.held[words_of(value)].append((scene.categories[category], field, value))
+                    entry = (scene.categories[category], field, value)
+                    for words in [words_of(value), *(_flag_meaning(field, value) if field in self.flags else [])]:
+                        self.held[words].append(entry)
         for name in {*scene.categories, *scene.schema.categories}:
             for field, values in scene.possible_values(name).items():
                 if set(values) == {"yes", "no"} and (field not in scene.fields or not scene.known(field).any()):
@@ -126,10 +141,12 @@ class Lexicon:
             kind, op, field = (*key.split(), "", "")[:3]
             if kind != "filler":
                 term = Term(kind, op=op, fields=self.fields.get(field, (field,)) if field else ())
+                term = Term(kind, op="word", number=int(op)) if kind == "number" else term
                 yield from ((phrase, term) for phrase in phrases)
         for number in [*range(21), *range(30, 101, 10), 1000]:
             yield num2words(number).removeprefix("one "), Term("number", op="word", number=number)
         yield "half", Term("number", op="word", number=0.5)
+        yield "single arm", Term("test", op="eq", number=1, fields=("arms",))
         for metres, phrases in english["units"].items():
             yield from ((phrase, Term("unit", number=float(metres), unit="m")) for phrase in phrases)
         yield from ((phrase, Term("unit", number=1, unit="deg")) for phrase in ("degree", "deg", "°"))
@@ -144,9 +161,14 @@ class Lexicon:
         for field in [*scene.fields, *attributes]:
             yield from ((phrase, Term("field", fields=(field,))) for phrase in (field, spoken(field)))
         for words in [*self.held, *self.allowed]:
-            if (phrase := " ".join(words)) not in YES | NO and any(word.isalpha() for word in words) and len(phrase) > 1:
+            if (
+                (phrase := " ".join(words)) not in YES | NO
+                and any(word.isalpha() for word in words)
+                and len(phrase) > 1
+            ):
                 yield phrase, Term("value", op=phrase)
         yield from ((phrase, Term("filler")) for phrase in english["grammar"]["filler"])
+        yield from ((phrase, Term("filler", op="place")) for phrase in english["grammar"]["filler place"])
         # One word of a longer name will do: "year" for install_year.
         for field in scene.fields:
             yield from ((word, Term("field", fields=(field,))) for word in words_of(spoken(field)) if len(word) > 2)
@@ -162,6 +184,15 @@ class Lexicon:
                 yield from ((phrase, Term("category", names=known)) for phrase in phrases)
         for name, category in schema.categories.items():
             yield from ((alias, Term("category", names=(name,))) for alias in category.aliases)
+
+
+def _flag_meaning(field: str, value: str) -> list[Words]:
+    """In a column named "working", "no" says what "out of order" says."""
+    for pair in OPPOSITES:
+        for meaning, opposite in (pair, pair[::-1]):
+            if words_of(field) in synonyms(meaning):
+                return synonyms(meaning if value.casefold() in YES else opposite)
+    return []
 
 
 def _id_key(text: str) -> str:

@@ -15,7 +15,7 @@ ANY_CHANGE = [Change.CHANGED.value, Change.NEW.value, Change.MOVED.value, Change
 def field_meant(term: Term, categories: list[str], lexicon: Lexicon) -> str:
     """The first of the term's fields that is recorded for the categories; of several, "type" is the category."""
     everything = categories or lexicon.scene.categories
-    if "category" in term.fields and len(everything) > 1:
+    if "category" in term.fields and (len(everything) > 1 or term.fields == ("category",)):
         return "category"
     for field in term.fields:
         if any((category, field) in lexicon.recorded for category in everything):
@@ -60,16 +60,19 @@ def _values(term: Term, category: str, lexicon: Lexicon, recorded_only: bool, al
     literal = [words_of(term.op)]
     if "defective" in term.names:
         schema = lexicon.scene.schema.categories.get(category)
-        defects = [(name, value) for name, kept in schema.attributes.items() for value in kept.defects] if schema else []
+        defects = (
+            [(name, value) for name, kept in schema.attributes.items() for value in kept.defects] if schema else []
+        )
         recorded = [pair for pair in defects if (category, pair[0]) in lexicon.recorded]
         return lookup(literal, lexicon.held) or [*recorded, *lookup(synonyms("damaged"), lexicon.held)]
     meanings = [synonyms(name) for name in term.names]
     # A fallback stands in for a meaning that this kind of asset lacks; among other kinds it would only add strays.
     for spellings in meanings[: None if alone else 1] or [literal]:
-        for candidates, index in ((literal, lexicon.held), (spellings, lexicon.held), (spellings, lexicon.allowed)):
-            found = lookup(candidates, index)
-            if found and (found[0][0] not in LIFECYCLE or not (own := lookup(spellings, lexicon.allowed)) or own[0][0] in LIFECYCLE or index is lexicon.allowed):
-                return found
+        tiers = [lookup(literal, lexicon.held), lookup(spellings, lexicon.held), lookup(spellings, lexicon.allowed)]
+        # A manhole's own "missing" is its cover, even where only other manholes are missing from the street.
+        own = (found for found in tiers if found and found[0][0] not in LIFECYCLE)
+        if found := next(own, None) or next(filter(None, tiers), None):
+            return found
     return []
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from wayside.agents.inspector.language.lexicon import Lexicon
 from wayside.agents.inspector.language.meanings import condition_meant, field_meant
-from wayside.agents.inspector.language.terms import NOUNS, NotUnderstood, Term, Terms, match
+from wayside.agents.inspector.language.terms import NOUNS, NotUnderstood, Term, Terms, Unanchored, match
 from wayside.inventory.query import NEAR_M, Condition, Pick, Relation, Selection, Unanswerable
 
 STARTS_PHRASE = "(?:to|than|both|adjective|most|statistic)* noun .*"
@@ -77,7 +77,13 @@ class _Reader:
                     return union
             elif term.kind in ("is", "has", "that", "with"):
                 draft.relative |= term.kind in ("that", "with")
-                if draft.head and draft.most and not draft.relative and self.at < len(self.terms) and not self._needs_target(draft):
+                if (
+                    draft.head
+                    and draft.most
+                    and not draft.relative
+                    and self.at < len(self.terms)
+                    and not self._needs_target(draft)
+                ):
                     draft = self._enclose(draft)  # "how many of the five tallest are damaged" picks first
             elif term.kind not in ("any", "all", "both", "which"):
                 self._add(draft, term, negated, joiner)
@@ -92,10 +98,19 @@ class _Reader:
             return self.ahead("(?:is|has) .*")
         if self.ahead("(?:and|or|comma)+ to? (?:id|adjective* category) .*") and not draft.limited_after_head:
             alike = self.ahead("(?:and|or|comma)+ to? id .*") == (draft.head.kind == "id")
-            return not alike or self.ahead("comma id or .*") and len(draft.selection.ids) == 0
+            return not alike or (self.ahead("comma id or .*") and len(draft.selection.ids) == 0)
+        if (
+            draft.most
+            and draft.most.count == 1
+            and self.ahead("that is .*")
+            and self.terms[self.at + 1].text.casefold() == "are"
+        ):
+            return True  # "cones near the tallest sign that are tilted"
         if draft.head.kind in ("id", "it", "those"):
             return not (self.ahead("category .*") and self._adjacent(draft.head, self.terms[self.at]))
-        if self.ahead("(?:that|with|id|link|test|more|same|except) .*") or (self.ahead("to .*") and self._needs_target(draft)):
+        if self.ahead("(?:that|with|id|link|test|more|same|except) .*") or (
+            self.ahead("to .*") and self._needs_target(draft)
+        ):
             return False
         if self.ahead("most .*") and self.terms[self.at].fields == ("distance",):
             return False
@@ -122,7 +137,9 @@ class _Reader:
             raise NotUnderstood([term])
         elif term.kind == "most" and term.fields and not draft.most:
             draft.most = term
-            if term.fields == ("neighbours",) or (self._needs_target(draft) and self.ahead("(?:to|id|it) .*" if not draft.head else STARTS_PHRASE)):
+            if term.fields == ("neighbours",) or (
+                self._needs_target(draft) and self.ahead(STARTS_PHRASE if draft.head else "(?:to|id|it|most) .*")
+            ):
                 draft.most_to = self._target()
         elif self._needs_target(draft) and draft.head and term.kind in ("to", "id", "it"):
             self.at -= 1
@@ -142,7 +159,12 @@ class _Reader:
         selection, head = draft.selection, draft.head
         if term.kind == "id":
             fits = set(self.context.lexicon.scene.categories_of(list(term.names))) <= set(selection.categories)
-            if head and head.kind not in ("thing", "one") and not fits and not (head.kind == "category" and self._adjacent(head, term)):
+            if (
+                head
+                and head.kind not in ("thing", "one")
+                and not fits
+                and not (head.kind == "category" and self._adjacent(head, term))
+            ):
                 raise NotUnderstood([head, term])
             selection.ids, selection.categories, draft.head = list(term.names), [], term
         elif term.kind == "category":
@@ -151,7 +173,10 @@ class _Reader:
             shared = [name for name in term.names if name in selection.categories]
             if selection.categories and not shared:
                 raise NotUnderstood([head or term, term])
-            selection.categories, draft.head = shared or list(term.names), head if head and head.kind != "thing" else term
+            selection.categories, draft.head = (
+                shared or list(term.names),
+                head if head and head.kind != "thing" else term,
+            )
         elif term.kind in ("it", "those"):
             if head and head.kind in ("category", "id") and not (term.kind == "those" and self.context.subject):
                 return  # it points back within the phrase: "bins with their lids open"
@@ -164,7 +189,12 @@ class _Reader:
             draft.head = term
             earlier = self.context.implied or self.context.subject
             if term.kind == "one" and earlier and not self.ahead("adjective* (?:category|id) .*"):
-                selection.any_of = [earlier]
+                # After one particular bin, "an empty one" is another bin.
+                another = (earlier.ids or earlier.pick) and len(earlier.ids) < 2 and (draft.most or draft.limits)
+                singular = earlier.pick is None or earlier.pick.count == 1
+                selection.any_of = [
+                    Selection(categories=self.context.categories(earlier)) if another and singular else earlier
+                ]
 
     def _another_noun(self, draft: _Draft, nested: bool, joiner: str) -> Selection | None:
         """Reads "... and bollards" into the draft, or "... and full bins" as a second phrase."""
@@ -210,17 +240,30 @@ class _Reader:
             target = self.context.anchor
         else:
             self.at += self.ahead("with .*")
+            self._skip_nearest()
             target = self._target()
         words = self.terms[start : self.at]
         each = match(words, "to? both? id (?:comma id)* and to? id") and not links[0][1]
         targets = [Selection(ids=[asset_id]) for asset_id in target.ids] if each else [target]
         return [
             Relation.model_validate(
-                {"kind": term.op, "to": to, "radius_m": NEAR_M if term.number is None else term.number, "at_least": term.count, "negated": denied}
+                {
+                    "kind": term.op,
+                    "to": to,
+                    "radius_m": NEAR_M if term.number is None else term.number,
+                    "at_least": term.count,
+                    "negated": denied,
+                }
             )
             for term, denied in links
             for to in targets
         ]
+
+    def _skip_nearest(self) -> None:
+        """To be 40 m from "the nearest camera" is to be 40 m from any camera."""
+        found = match(self.terms[self.at :], "(to? most) adjective* category (?:(?:is|has|and|or|comma) .*)?")
+        if found and found[0][-1].fields == ("distance",) and not self.context.anchor:
+            self.at += len(found[0])
 
     def _compared_with(self, draft: _Draft) -> Selection:
         if self.ahead("than? statistic .*"):
@@ -262,10 +305,17 @@ class _Reader:
             if self._needs_target(draft):
                 to = Selection(categories=categories) if "isolated" in most.text else context.anchor
                 if to is None:
-                    raise Unanswerable(f'"{most.text.capitalize()}" to what? Name an asset by its id.')
+                    raise Unanchored(most)
             name = most.fields[0] if to else field_meant(most, categories, context.lexicon)
             selection.pick = Pick.model_validate(
-                {"field": name, "to": to, "radius_m": most.number or NEAR_M, "order": most.op, "count": most.count, "skip": most.skip}
+                {
+                    "field": name,
+                    "to": to,
+                    "radius_m": most.number or NEAR_M,
+                    "order": most.op,
+                    "count": most.count,
+                    "skip": most.skip,
+                }
             )
         only_earlier = len(selection.any_of) == 1 and selection == Selection(any_of=selection.any_of)
         return selection.any_of[0] if only_earlier else selection

@@ -5,8 +5,18 @@ from dataclasses import replace
 from wayside.agents.inspector.language.comparisons import comparison, distance
 from wayside.agents.inspector.language.meanings import field_meant
 from wayside.agents.inspector.language.phrases import Context, read_phrase
-from wayside.agents.inspector.language.terms import NOUNS, NotUnderstood, Term, Terms, first, match, rewrite, without
-from wayside.inventory.query import Aggregate, Compare, CountTest, Find, Group, Query, Selection, Test, Unanswerable
+from wayside.agents.inspector.language.terms import (
+    NOUNS,
+    NotUnderstood,
+    Term,
+    Terms,
+    Unanchored,
+    first,
+    match,
+    rewrite,
+    without,
+)
+from wayside.inventory.query import Aggregate, Compare, CountTest, Find, Group, Query, Selection, Test
 
 CATEGORY = Term("field", "category", fields=("category",))
 
@@ -15,7 +25,9 @@ def read_query(terms: Terms, context: Context) -> Query:
     for reader in (distance, comparison, _share, _statistic, _grouping, _count, _yes_or_no, _field_value):
         if query := reader(terms, context):
             return query
-    if not first(terms, *NOUNS, "value", "test", "most", "link") and not (context.implied and first(terms, "which", "where")):
+    if not first(terms, *NOUNS, "value", "test", "most", "link") and not (
+        context.implied and first(terms, "which", "where")
+    ):
         raise NotUnderstood(terms)
     return Find(op="locate" if first(terms, "where") else "list", of=read_phrase(without(terms, "where"), context))
 
@@ -32,7 +44,9 @@ def _share(terms: Terms, context: Context) -> Query | None:
     if not (word := first(terms, "share")):
         return None
     rest = without(terms, "share", "which", "all")
-    parts = match(rest, "is* (.*? noun .*?) (?<!that)(?:is|has) (.+)") or match(rest, "is* (.*? noun) (not .+|value .*)")
+    parts = match(rest, "is* (.*? noun .*?) (?<!that)(?:is|has) (.+)") or match(
+        rest, "is* (.*? noun) (not .+|value .*)"
+    )
     if parts:
         of = read_phrase(parts[0], context)
         are = _predicate(parts[1], of, context)
@@ -66,7 +80,7 @@ def _statistic(terms: Terms, context: Context) -> Query | None:
         by, best = ranked[0][0] if ranked[0][0].fields else CATEGORY, ranked[2][0]
         rest = [*ranked[1], *ranked[3], *([] if first(ranked[3], "field") else [replace(best, kind="field")])]
     field, rest = _asked_field(rest)
-    if word.op == "sum" and (not field or first(terms, "count") and "arms" not in field.fields):
+    if word.op == "sum" and (not field or (first(terms, "count") and "arms" not in field.fields)):
         return read_query([Term("count"), *without(terms, "statistic", "count")], context)
     if not field or not field.fields:
         raise NotUnderstood([word])
@@ -90,7 +104,9 @@ def _grouping(terms: Terms, context: Context) -> Query | None:
         field, rest = _asked_field(rest)
         if bare_most and not field and terms[0].kind == "is":  # "are most bins full?"
             some = read_phrase(rest, context)
-            return Compare(op="whether", field="count", sides=[some, Selection(categories=some.categories, excluding=some)])
+            return Compare(
+                op="whether", field="count", sides=[some, Selection(categories=some.categories, excluding=some)]
+            )
         if not field and match(rest, "which category .* (?:category|thing) .*"):
             raise NotUnderstood([word])
         op = word.op if word.kind == "common" else "most_common" if word.op == "maximum" else "least_common"
@@ -106,7 +122,9 @@ def _grouping(terms: Terms, context: Context) -> Query | None:
 
 def _group(op: str, field: Term, rest: Terms, context: Context) -> Query:
     of = read_phrase(rest, context)
-    return Group.model_validate({"op": op, "of": of, "field": field_meant(field, context.categories(of), context.lexicon)})
+    return Group.model_validate(
+        {"op": op, "of": of, "field": field_meant(field, context.categories(of), context.lexicon)}
+    )
 
 
 def _count(terms: Terms, context: Context) -> Query | None:
@@ -150,15 +168,17 @@ def _yes_or_no(terms: Terms, context: Context) -> Query | None:
         every = match(rest, "(?:all|both|by) .*|noun (?:all|both) .*") is not None
         rest = rest[1:] if rest[0].kind == "by" else rest
         for cut in range(len(rest) - 1, 0, -1):
+            whole_words = rest[cut].kind not in ("to", "and", "or", "id") and rest[cut - 1].kind not in (
+                "link",
+                "to",
+                "most",
+            )
             try:
                 subject = read_phrase(rest[:cut], context, nested=True)
-                if (every or _is_definite(subject) or rest[0].kind == "it") and rest[cut].kind not in ("to", "and", "or", "id"):
+                if (every or _is_definite(subject) or rest[0].kind == "it") and whole_words:
                     return Test(op="all", of=subject, are=_predicate(rest[cut:], subject, context))
-            except NotUnderstood:
+            except (NotUnderstood, Unanchored):
                 continue
-            except Unanswerable as error:
-                if "to what?" not in str(error):
-                    raise
         if every:
             raise NotUnderstood(rest)
     return Find(op="exists", of=read_phrase(rest, context))

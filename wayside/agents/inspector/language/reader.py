@@ -45,10 +45,12 @@ class Reader:
         if changed := self._follow_up(terms, earlier):
             question, terms = changed, tag(changed, self._lexicon)
         terms, guesses = self._without_unknown(without(terms, "instead"), question)
-        calls = []
+        calls: list[Call] = []
         for clause, is_question in _clauses(combine(terms, self._lexicon)):
             leans = bool(calls) or context.subject is not subject or _leans_on_earlier(clause)
             context = replace(context, implied=context.subject if leans else None)
+            if len(named := {term.names for term in clause if term.kind == "id"}) == 1:
+                context = replace(context, anchor=Selection(ids=list(*named)))
             if not is_question:
                 about = read_phrase(clause, context)
             elif request := read_request(clause, context):
@@ -66,18 +68,24 @@ class Reader:
     def _without_unknown(self, terms: Terms, question: str) -> tuple[Terms, list[str]]:
         guesses: list[str] = []
         hint = 'Type "help" to see what I can answer.'
+        terms = rewrite(terms, "(count|which|most|by|any) (filler) (?!filler* (?:noun|value|field))", _place_asked_for)
         if self._guesser and first(terms, "unknown"):
             try:
                 terms, guesses = self._guesser.fill(terms, question)
             except WaysideError as error:
                 hint = str(error)
         if unknown := [f'"{term.text}"' for term in terms if term.kind == "unknown"]:
-            raise Unanswerable(f"I do not understand {', '.join(unknown[:4])}, or the inventory does not record it. {hint}")
+            raise Unanswerable(
+                f"I do not understand {', '.join(unknown[:4])}, or the inventory does not record it. {hint}"
+            )
         return terms, guesses
 
     def _follow_up(self, terms: Terms, earlier: str) -> str | None:
         """ "What about cones?" is the earlier question with a word of the same kind exchanged."""
-        fragment = match(without(terms, "glue", "filler", "stop", "unit", "link", "to", "of"), "(?:and? instead|and) ((?:category|id|value|number|most)+) one?")
+        fragment = match(
+            without(terms, "glue", "filler", "stop", "unit", "link", "to", "of"),
+            "(?:and? instead|and) ((?:category|id|value|number|most)+) one?",
+        )
         if not fragment or not earlier:
             return None
         before = tag(earlier, self._lexicon)
@@ -90,9 +98,14 @@ class Reader:
         return earlier
 
 
+def _place_asked_for(asking: Terms, word: Terms) -> Terms | None:
+    return [*asking, replace(word[0], kind="unknown")] if word[0].op == "place" else None
+
+
 def _anchor(subject: Selection | None) -> Selection | None:
     """Only particular assets can be the unspoken end of "the nearest" or "nearby"."""
-    return subject if subject and (subject.ids or subject.pick) else None
+    candidates = [subject, *(relation.to for relation in subject.relations)] if subject else []
+    return next((each for each in candidates if each.ids or each.pick), None)
 
 
 def _leans_on_earlier(clause: Terms) -> bool:
@@ -104,7 +117,9 @@ def _clauses(terms: Terms) -> list[tuple[Terms, bool]]:
     terms = rewrite(terms, "stop (?=[^stop]* or [^stop]* stop* $)(?!which|is|count|any|more)", lambda: [Term("comma")])
     if not match(terms, ".* (?:or|and) .* comma which .* more [^stop]* stop*"):
         terms = rewrite(terms, NEW_CLAUSE, lambda: [STOP])
-    terms = rewrite(terms, "^((?:to|link|that)? category? id) (?=which|count|far|where|any)", lambda lead: [*lead, STOP])
+    terms = rewrite(
+        terms, "^((?:to|link|that)? category? id) (?=which|count|far|where|any)", lambda lead: [*lead, STOP]
+    )
     parts: list[Terms] = [[]]
     for term in terms:
         if term.kind == "stop":
@@ -112,11 +127,17 @@ def _clauses(terms: Terms) -> list[tuple[Terms, bool]]:
         elif parts[-1] or term.kind != "comma":
             parts[-1].append(term)
     parts = [part for part in parts if without(part, "and", "comma", "is", "any", "that", "or", "not")]
-    if len(parts) > 1 and parts[0][0].kind == "link":  # "Within 50 m of B-3, how many ..."
-        parts[:2] = [parts[1] + parts[0]]
+    if len(parts) > 1 and parts[0][0].kind == "link":
+        # "Near B-3, which is closest?" only says where we stand; "within 50 m of B-3, how many" is a limit.
+        says_where = parts[0][0].number is None and first(parts[1], "link", "most")
+        parts[:2] = [parts[0][1:], parts[1]] if says_where else [parts[1] + parts[0]]
     clauses = []
     for index, part in enumerate(parts):
-        asks = index == len(parts) - 1 or bool(first(part, *ASKS, "work", "correct", "field")) or part[0].kind in ("is", "any", "has")
+        asks = (
+            index == len(parts) - 1
+            or bool(first(part, *ASKS, "work", "correct", "field"))
+            or part[0].kind in ("is", "any", "has")
+        )
         if not asks and part[0].kind in ("to", "between"):
             part = part[1:]
         if part and (asks or first(part, *NOUNS)):

@@ -53,7 +53,9 @@ def _work(terms: Terms, context: Context) -> Call:
     rest = [term for term in rest if not (term.kind == "most" and not term.fields) and term.names[:1] != ("defective",)]
     if first(rest, "not"):
         raise NotUnderstood(rest)
-    foremost = first(terms, "ordinal") or any(term.kind == "work" and term.op == "urgent" or term.kind == "most" and not term.fields for term in terms)
+    foremost = first(terms, "ordinal") or any(
+        (term.kind == "work" and term.op == "urgent") or (term.kind == "most" and not term.fields) for term in terms
+    )
     asks = "count" if first(terms, "count") else "exists" if terms[0].kind in ("is", "has", "any") else "list"
     of = read_phrase(_bare(rest), context) if first(rest, *NOUNS, "value", "link") else Selection()
     limit = int(number.number) if number and number.number else None
@@ -80,4 +82,9 @@ def _correction(action: str, terms: Terms, context: Context) -> Call:
     condition = condition_meant(value, context.categories(of), context.lexicon, recorded_only=False)
     if new[0].kind != "value" or condition.alternatives or (negation and value.op != "yes"):
         raise NotUnderstood(terms)
-    return call("correct", of=of, action="change", attributes={condition.field: "no" if negation else (*condition.values, "unknown")[0]})
+    return call(
+        "correct",
+        of=of,
+        action="change",
+        attributes={condition.field: "no" if negation else (*condition.values, "unknown")[0]},
+    )

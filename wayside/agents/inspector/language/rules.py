@@ -24,6 +24,16 @@ def _small_words(terms: Terms, lexicon: Lexicon) -> Terms:
     """Settles the words whose meaning depends on their neighbours."""
     manhole = lexicon.phrases.get(("manhole",))
     terms = rewrite(terms, "(part)", lambda _: [] if first(terms, "category", "id") or not manhole else [manhole])
+    terms = rewrite(terms, "^(statistic) comma", lambda word: word)
+    terms = rewrite(terms, "whichever (adjective* noun) is?", lambda things: [*things, Term("that"), Term("is")])
+    terms = rewrite(terms, "(any value) to (?=category)", lambda damage: damage)
+    terms = rewrite(terms, "is (.+) outnumber (?:other|eachother)", lambda sides: [Term("more", op="gt"), *sides])
+    terms = rewrite(
+        terms,
+        "(top) (?=number unit)",
+        lambda top: [replace(top[0], kind="more", op="gt")] if first(terms, "count") else None,
+    )
+    terms = rewrite(terms, "(more) (field) of (number unit?)", lambda more, field, number: [*field, *more, *number])
     terms = rewrite(terms, "nor", lambda: [Term("and"), NOT])
     terms = rewrite(terms, "(?<=.)(this) (category|thing)", lambda this, _: [replace(this[0], kind="it")])
     terms = rewrite(terms, "(this) (?=is|has|value|for|stop|$)", lambda this: [replace(this[0], kind="it")])
@@ -33,13 +43,20 @@ def _small_words(terms: Terms, lexicon: Lexicon) -> Terms:
     terms = rewrite(terms, "(noun|field) (which) (?=is|has|not)", _relative_pronoun)
     terms = rewrite(terms, "(category) (where) (?=field|value)", lambda noun, _: [*noun, Term("with")])
     terms = rewrite(terms, "(noun (?:that? is)? not?) (?:on|upon) (?=most? (?:category|id|it|those))", _on_a_pole)
-    terms = rewrite(terms, "on (?=value|noun|field|link|statistic|number)(?!link (?:number|to|id))|upon", list)
+    terms = rewrite(terms, "(?<=id)on (?=stop|$)", lambda: [] if first(terms, "field") else None)
+    terms = rewrite(terms, "on (?=value|noun|field|by|link|statistic|number)(?!link (?:number|to|id))|upon", list)
     terms = rewrite(terms, "(on)", lambda on: [replace(on[0], kind="value", op="on", names=("on",))])
     terms = rewrite(terms, "(noun) (for|is) (?=stop|$)", _purpose)
-    terms = rewrite(terms, "(noun|is) (by) (?=id)", lambda before, by: [*before, replace(by[0], kind="link", op="within")])
-    terms = rewrite(terms, "(more) (stop)", lambda more, then: [*more, Term("than")] if then[0].text == "then" else None)
+    terms = rewrite(
+        terms, "(noun|is) (by) (?=id)", lambda before, by: [*before, replace(by[0], kind="link", op="within")]
+    )
+    terms = rewrite(
+        terms, "(more) (stop)", lambda more, then: [*more, Term("than")] if then[0].text == "then" else None
+    )
     terms = rewrite(terms, "(more) (adjective* category) (stop)(?=.)", _then_for_than)
-    terms = rewrite(terms, "(.+) outnumber", lambda left: [Term("is"), Term("more", op="gt"), *without(left, "is"), Term("than")])
+    terms = rewrite(
+        terms, "(.+) outnumber", lambda left: [Term("is"), Term("more", op="gt"), *without(left, "is"), Term("than")]
+    )
     return without(terms, "for")
 
 
@@ -77,10 +94,12 @@ def _numbers(terms: Terms, lexicon: Lexicon) -> Terms:
 
     one = Term("number", "one", op="word", number=1)
     terms = rewrite(terms, "one (?=unit|field|number)", lambda: [one])
-    terms = rewrite(terms, "(?<=than|more)one", lambda: [one])
+    terms = rewrite(terms, "(?<=than|more)one (?=noun|value)", lambda: [one])
     terms = rewrite(terms, "(?<=link|than)(unit)", lambda unit: [one, *unit] if unit[0].number != 1 else None)
     terms = rewrite(terms, "(number (?:and? number)+)", _spelled_number)
-    terms = rewrite(terms, "(between number) (and|to) (number unit)", lambda low, _, high: [*low, high[1], Term("and"), *high])
+    terms = rewrite(
+        terms, "(between number) (and|to) (number unit)", lambda low, _, high: [*low, high[1], Term("and"), *high]
+    )
     terms = rewrite(terms, "(number) (unit)", _with_unit)
     terms = rewrite(terms, "(category|thing) count? (number)(?!field|most|or more)", labelled)
     terms = rewrite(terms, "(?:(?<=to|of|is|between|and|or|comma|which)|^)(number)(?!field|most|noun|value|or more|work)",
@@ -159,7 +178,10 @@ def _bounds(terms: Terms, lexicon: Lexicon) -> Terms:
             return None
         if not limit.unit and not words and limit.fields != DISTANCE:
             return None
-        return [*([NOT] if limit.op in ("gt", "ge") else []), Term("link", limit.text, op="within", number=limit.number)]
+        return [
+            *([NOT] if limit.op in ("gt", "ge") else []),
+            Term("link", limit.text, op="within", number=limit.number),
+        ]
 
     def test(field: Terms, limit: Terms) -> Terms | None:
         fields = field[0].fields if field else limit[0].fields
@@ -176,15 +198,25 @@ def _bounds(terms: Terms, lexicon: Lexicon) -> Terms:
 
     terms = rewrite(terms, "(field is? of?)? between (number) (?:and|to) (number) (field|away? to)?", between)
     terms = rewrite(terms, "(not?) (more|link) than? (or equal)? of? (number)", bound)
-    terms = rewrite(terms, "(number) (field?) (?:or|and) (more|link)(?!than|number|to)", or_more)
-    terms = rewrite(terms, "(number) (field?) (more) (?=stop|$|to|noun|field)", lambda n, f, w: or_more(n, f, w) if w[0].text == "+" else None)
+    terms = rewrite(terms, "(number) (field?) (?:or|and) (more|link)(?!than|number)", or_more)
+    terms = rewrite(
+        terms,
+        "(number) (field?) (more) (?=stop|$|to|noun|field)",
+        lambda n, f, w: or_more(n, f, w) if w[0].text == "+" else None,
+    )
     terms = rewrite(terms, "(?<=link)(?:far|link) (?=of? (?:number|bound))", list)
-    terms = rewrite(terms, "(link of?)? (number|bound) (far? away? (?:link (?=of|to|noun|most|stop|$))? (?:to|of)?)", radius)
+    terms = rewrite(
+        terms, "(?<=number)(link) (?:link|to)", lambda near: [*near, TO] if near[0].op == "within" else None
+    )
+    terms = rewrite(
+        terms, "(link of?)? (number|bound) (far? away? (?:link (?=of|to|noun|most|stop|comma|$))? (?:to|of)?)", radius
+    )
     terms = rewrite(terms, "(bound)", lambda limit: radius([], limit, [TO]) if limit[0].fields == DISTANCE else None)
     terms = rewrite(terms, "(value) by? (?=bound)", lambda value: [] if "tilted" in value[0].names else None)
     terms = rewrite(terms, "(field) (?:is|of|equal|to|that|comma)* (bound|number)(?!most|noun most|field)", test)
     terms = rewrite(terms, "(bound|number) of? (field)", lambda limit, field: test(field, limit))
-    terms = rewrite(terms, "(bound|number)", lambda limit: test([], limit))
+    terms = rewrite(terms, "(bound|number(?=category)|(?<=is)number(?=stop|$))", lambda limit: test([], limit))
+    terms = rewrite(terms, "(number)", lambda year: None if year[0].unit else test([], year))
     terms = rewrite(terms, "(link) (?=statistic)", _above_average)
     return without(terms, "of", "away", "equal")
 
@@ -211,15 +243,25 @@ def _superlatives(terms: Terms, lexicon: Lexicon) -> Terms:
             return [replace(most[0] if most else along, skip=0 if following else max(int(ordinal[0].op) - 1, 0))]
         return None
 
+    terms = rewrite(terms, "(most) (adjective* category) (field) (?=link|stop|$)",
+                    lambda most, things, field: None if most[0].fields or not (found := with_field(most, field)) else found + things)  # fmt: skip
     terms = rewrite(terms, "(most|more) (field|count|far)", with_field)
-    terms = rewrite(terms, "(more) than? (statistic) (field)", lambda more, mean, field: [replace(more[0], fields=field[0].fields), *mean])
+    terms = rewrite(
+        terms,
+        "(more) than? (statistic) (field)",
+        lambda more, mean, field: [replace(more[0], fields=field[0].fields), *mean],
+    )
     terms = rewrite(terms, "(field) is? (more) (?=than|statistic)", lambda field, more: with_field(more, field))
     terms = rewrite(terms, "top (number) (.*) by (field)",
                     lambda number, rest, field: [*number, Term("most", op="maximum", fields=field[0].fields), *rest])  # fmt: skip
     terms = without(terms, "top")
-    terms = rewrite(terms, "(most .*) by (field)", lambda rest, field: rest if rest[0].fields == field[0].fields else None)
+    terms = rewrite(
+        terms, "(most .*) by (field)", lambda rest, field: rest if rest[0].fields == field[0].fields else None
+    )
     terms = rewrite(terms, "(ordinal) (most?)", ranked)
-    terms = rewrite(terms, "(number) (adjective* noun? that? is?) (most)", lambda number, rest, most: counted(number, most, rest))
+    terms = rewrite(
+        terms, "(number) (adjective* noun? that? is?) (most)", lambda number, rest, most: counted(number, most, rest)
+    )
     return rewrite(terms, "(most) (number)", lambda most, number: counted(number, most, []))
 
 
@@ -244,12 +286,59 @@ def _word_order(terms: Terms, lexicon: Lexicon) -> Terms:
         return [*nearest, TO, *owner] if nearest[0].fields == DISTANCE else None
 
     ends = "(?=stop|comma|is|has|and|or|$)"
-    terms = rewrite(terms, "(link) (link)", lambda near, limit: limit if near[0].op == "within" and near[0].number is None else None)
+    terms = rewrite(terms, "(?<=category|id)(is? (?:to|and)) it (?=most)", lambda to: to)  # "from its nearest hydrant"
+    terms = rewrite(
+        terms,
+        "(most) and (most) (adjective* category)",
+        lambda one, other, things: [*one, *things, Term("and"), *other, *things],
+    )
+    terms = rewrite(
+        terms,
+        "(which adjective* (?:category|thing)) is (id) (most|link) to? (?=stop|and|comma|$)",
+        lambda what, it, link: [*what, *link, TO, *it],
+    )
+    terms = rewrite(terms, "(more) (adjective* category) or more", lambda more, things: [*more, *things, Term("or")])
+    terms = rewrite(
+        terms,
+        "(category) ([^ stop comma category]* (?:most|value)) one",
+        lambda noun, between: [*noun, *between, *noun],
+    )
+    terms = rewrite(terms, "^(.+) comma any (?=stop|$)", lambda things: [ANY, *things])
+    terms = rewrite(
+        terms,
+        "(more) (value+) one comma (category) or (category)",
+        lambda more, state, a, b: [*more, *state, *a, Term("or"), *state, *b],
+    )
+    terms = rewrite(
+        terms,
+        "(link) to? (id) comma? (link) (?=stop|is|$)",
+        lambda near, there, limit: limit + there if near[0].op == "within" and near[0].number is None else None,
+    )
+    terms = rewrite(terms, "(more|which) one (?=is|stop|comma|$)", lambda word: word if first(terms, "more") else None)
+    terms = rewrite(
+        terms, "(link) (link)", lambda near, limit: limit if near[0].op == "within" and near[0].number is None else None
+    )
     terms = rewrite(terms, "(link) (adjective* (?:category|thing)) (?=stop|$)",
                     lambda link, things: [*things, *link] if link[0].text.casefold() == "nearby" else None)  # fmt: skip
     terms = rewrite(terms, f"is (id|it) has (link) {ends}", lambda owner, link: [*link, *owner])
-    terms = rewrite(terms, f"(noun) (that? is? (?:not|has|with)+ any?) (bound|most)? (adjective* (?:category|thing)) (?:that? is)? (link) to? (?:it|those)? {ends}", having)
-    terms = rewrite(terms, f"(id) and (id) (?:is|has)? (not? (?:link|same field)) to? eachother? {ends}", lambda a, b, link: [*a, *link, *b])
+    terms = rewrite(
+        terms,
+        f"(noun) (that? is? (?:not|has|with)+ any?) (bound|most)? (adjective* (?:category|thing)) (?:that? is)? (link) to? (?:it|those)? {ends}",
+        having,
+    )
+    terms = rewrite(
+        terms,
+        f"(id) and (id) (?:is|has)? (not? (?:link|same field)) to? eachother? {ends}",
+        lambda a, b, link: [*a, *link, *b],
+    )
     terms = rewrite(terms, f"(?<!to|and|or)(id|it) (most adjective* (?:category|thing)) {ends}",
                     lambda owner, nearest: possessed(owner, nearest) if not first(terms, "far", "or") or owner[0].text.casefold() == "its" else None)  # fmt: skip
-    return rewrite(terms, "(link) (adjective* noun) or (link)", lambda one, things, other: [*one, *things, Term("or")] if (one[0].op, one[0].number) == (other[0].op, other[0].number) and not first(terms, "more") else None)
+    return rewrite(
+        terms,
+        "(link) (adjective* noun) or (link)",
+        lambda one, things, other: (
+            [*one, *things, Term("or")]
+            if (one[0].op, one[0].number) == (other[0].op, other[0].number) and not first(terms, "more")
+            else None
+        ),
+    )

@@ -14,6 +14,7 @@ from wayside.inventory.query import Unanswerable
 
 CHUNK = re.compile(r"\w+(?:[-_./:#]\w+)*")
 LOOKS_LIKE_ID = re.compile(r"([^\W\d_]{1,8})(?:[-_][^\W\d_]{1,8})*[-_ ]?\d+[a-z]?\b(?!\.\d)", re.IGNORECASE)
+ENDINGS = [("ing", ""), ("ing", "e"), ("ed", ""), ("ed", "e"), ("ly", ""), ("s", "ed"), ("ing", "ed")]
 COMMON_WORD = 300  # occurrences in the dictionary's corpus; rarer entries are as likely to be slips
 SLIP_KINDS = ("category", "most", "more", "value", "count", "to", "which", "link", "field")
 
@@ -30,7 +31,9 @@ def tag(question: str, lexicon: Lexicon) -> Terms:
 
 def tidy(question: str) -> str:
     plain = re.sub("[\u2010-\u2015]", "-", question.replace("\u2019", "'"))
-    return re.sub(r"(?i)(?<=[^\W_])'s\b|'(?:re|ve|d|ll|m)\b|'", lambda ending: "", re.sub(r"(?i)\b(it|that|there)'s", r"\1 is", plain))
+    plain = re.sub(r" -+ ", ", ", re.sub("->|→", " to ", plain)).replace(" + ", " and ")
+    plain = re.sub(r"(?i)\b(it|that|there|what|where|which|who)'s", r"\1 is", plain)
+    return re.sub(r"(?i)(?<=[^\W_])'s\b|'(?:re|ve|d|ll|m)\b|'", "", plain)
 
 
 class _Tagger:
@@ -77,7 +80,10 @@ class _Tagger:
         if field and field.kind == "field" and (before[-1] is field or self.words[at] not in ("a", "on", "in")):
             for length in range(min(6, len(self.words) - at), 0, -1):
                 words = tuple(self.words[at : at + length])
-                if any(name in field.fields and name not in self.lexicon.flags for _, name, _ in self.lexicon.held.get(words, [])):
+                if any(
+                    name in field.fields and name not in self.lexicon.flags
+                    for _, name, _ in self.lexicon.held.get(words, [])
+                ):
                     known = self.lexicon.phrases.get(words)
                     return [known if known and known.kind == "value" else Term("value", op=" ".join(words))], length
         return None
@@ -87,6 +93,8 @@ class _Tagger:
         best: tuple[tuple[int, int, bool], Words] | None = None
         paths: list[Words] = [()]
         for end in range(at, len(self.words)):
+            if end > at and self._id(end):
+                break
             options = [self.words[end], *self._spellings(self.words[end])]
             paths = [(*path, word) for path in paths for word in options if (*path, word) in self.lexicon.beginnings]
             for path in paths:
@@ -105,7 +113,10 @@ class _Tagger:
             if word.isalpha() and len(word) > 1 and word not in self.lexicon.words:
                 edits = 2 if len(word) > 6 else 1
                 near = process.extract(word, self.lexicon.words, scorer=OSA.distance, score_cutoff=edits, limit=None)
-                ranked = sorted((cost, other[0] != word[0], sorted(other) != sorted(word), -len(other), other) for other, cost, _ in near)
+                ranked = sorted(
+                    (cost, other[0] != word[0], sorted(other) != sorted(word), -len(other), other)
+                    for other, cost, _ in near
+                )
                 self._alike[word] = [rank[-1] for rank in ranked if rank[-1].isalpha()]
         return self._alike[word]
 
@@ -121,7 +132,9 @@ class _Tagger:
                 continue
             in_phrase = len(mended) < len(meant) and term.kind in SLIP_KINDS and old[0] == new[0]
             swapped = sorted(old) == sorted(new) and term.kind in SLIP_KINDS
-            dropped = len(new) == len(old) + 1 >= 5 and old[0] == new[0] and term.kind in ("category", "most")
+            dropped = (
+                len(new) == len(old) + 1 >= 5 and old[0] == new[0] and term.kind in ("category", "most", "any", "value")
+            )
             if OSA.distance(old, new) > 1 or not (in_phrase or swapped or dropped):
                 return False
         return True
@@ -138,6 +151,14 @@ class _Tagger:
         opposite = phrases.get((re.sub("^(un|non)", "", word),))
         if opposite and opposite.kind in ("value", "field"):
             return [Term("not"), opposite], 1
+        for ending, restored in ENDINGS:
+            stem = (
+                phrases.get((word.removesuffix(ending) + restored,))
+                if word.endswith(ending) and len(word) > 5
+                else None
+            )
+            if stem and stem.kind in ("filler", "value"):
+                return [stem], 1
         if not _english()[word]:
             for cut in range(2, len(word) - 1):  # a space left out
                 if (word[:cut],) in phrases and (word[cut:],) in phrases:

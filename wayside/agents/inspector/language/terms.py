@@ -38,6 +38,11 @@ class NotUnderstood(Unanswerable):
         super().__init__(f'I could not fit "{words}" into the question.' if words else "The question seems unfinished.")
 
 
+class Unanchored(Unanswerable):
+    def __init__(self, word: Term) -> None:
+        super().__init__(f'"{word.text.capitalize()}" to what? Name an asset by its id.')
+
+
 def _letter(kind: str) -> str:
     return _letters.setdefault(kind, chr(next(_private_use))) if kind not in _letters else _letters[kind]
 
