@@ -115,7 +115,8 @@ def test_a_correction_waits_for_a_yes(tmp_path):
 def test_vocabulary_comes_from_the_register(tmp_path):
     (tmp_path / "register.csv").write_text(
         "id,category,x,y,z,Street,ward,condition,working\n"
-        "17,bench,0,0,0,North Road,A,poor,\nLP4,lamp post,3,4,0,Elm Rd,B,good,no\nLP5,lamp post,9,0,0,North Road,A,poor,yes\n"
+        "17,bench,0,0,0,North Road,A,poor,\n"
+        "LP4,lamp post,3,4,0,Elm Rd,B,good,no\nLP5,lamp post,9,0,0,North Road,A,poor,yes\n"
     )
     import_register(tmp_path / "register.csv", tmp_path, load_schema())
     inspector = Inspector(tmp_path)

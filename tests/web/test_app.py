@@ -82,6 +82,7 @@ def test_a_correction_is_stored_with_its_author_and_becomes_an_exemplar(page, st
     assert (made.who, made.value) == ("tester", "damaged")
 
     deadline = time.monotonic() + PATIENCE_S
+    (street / "kb").mkdir(exist_ok=True)
     while not (exemplars := real_exemplars(Settings(kb=street / "kb"))) and time.monotonic() < deadline:
         time.sleep(0.2)
     assert [exemplar.labels for exemplar in exemplars] == [{"condition": "damaged"}]

@@ -1,6 +1,7 @@
 """`wayside ask`, `chat`, `mcp` and `eval questions`."""
 
 import datetime
+import json
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -134,6 +135,7 @@ def questions_command(
     tuning_data: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write them as chats; score nothing.")
     ] = None,
+    retrieval: Annotated[bool, typer.Option("--retrieval", help="Score retrieval over examples instead.")] = False,
     as_json: JsonOption = False,
     profile: ProfileOption = Profile.LITE,
     vlm: VlmOption = None,
@@ -142,10 +144,17 @@ def questions_command(
 ) -> None:
     """Score the inspector by kind of question."""
     from wayside.evals.questions import evaluate_questions, write_tuning_data
+    from wayside.evals.questions_retrieval import retrieval_ceiling
 
-    if tuning_data:
-        print(f"{tuning_data}: {write_tuning_data(folder, tuning_data, count, seed)} conversations.")
-        return
     settings = Settings(profile, None, vlm, vlm_model, adapter)
-    report = evaluate_questions(folder, settings, file=file, count=count, seed=seed, typos=typos, guess=guess)
-    _show(report.model_dump_json() if as_json else report.text())
+    if tuning_data:
+        summary = f"{tuning_data}: {write_tuning_data(folder, tuning_data, count, seed)} conversations."
+    elif retrieval and folder and file:
+        summary = retrieval_ceiling(folder, file, settings)
+    elif retrieval:
+        raise typer.BadParameter("--retrieval needs DIR and --file.")
+    else:
+        report = evaluate_questions(folder, settings, file=file, count=count, seed=seed, typos=typos, guess=guess)
+        _show(report.model_dump_json() if as_json else report.text())
+        return
+    _show(json.dumps({"summary": summary}) if as_json else summary)

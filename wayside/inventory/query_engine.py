@@ -220,6 +220,13 @@ class _Engine(Selector):
         if side.categories and sum(other.categories == side.categories for other in sides) == 1:
             held = [name for name in side.categories if name in self.scene.categories] or side.categories
             return " or ".join(held)
+        places = [
+            link.to.ids[0]
+            for link in side.relations
+            if link.to.ids and any(link not in other.relations for other in sides)
+        ]
+        if places:
+            return places[0]
         own = [test for test in side.where if test.values and any(test not in other.where for other in sides)]
         return " ".join(test.values[0] for test in own) or selection_words(side)
 

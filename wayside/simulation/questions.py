@@ -98,22 +98,44 @@ class _Maker:
                 (f"How many {nouns} are there{within}?", {"op": "count", "of": kind | area}),
                 (f"How tall is {name}?", {"op": "value", "of": there, "field": "height_m"}),
                 (f"How far is {other_id} from {name}?", {"op": "distance", "of": {"ids": [other_id]}, "to": there}),
-                (f"What is the average height of the {nouns}{within}?", {"op": "mean", "of": kind | area, "field": "height_m"}),
-                *((f"How many {nouns}{within} have {words}?", {"op": "count", "of": kind | area | test}) for words, test in states),
+                (
+                    f"What is the average height of the {nouns}{within}?",
+                    {"op": "mean", "of": kind | area, "field": "height_m"},
+                ),
+                *(
+                    (f"How many {nouns}{within} have {words}?", {"op": "count", "of": kind | area | test})
+                    for words, test in states
+                ),
             ],
             "functionality": [
                 (f"What kind of asset is {name}?", {"op": "value", "of": there, "field": "category"}),
                 *((f"Which asset{within} {use}?", {"op": "list", "of": kind | area}) for use in self._uses(row)),
-                *((f"Are there any {nouns} with {words}{within}?", {"op": "exists", "of": kind | area | test}) for words, test in states[:1]),
+                *(
+                    (f"Are there any {nouns} with {words}{within}?", {"op": "exists", "of": kind | area | test})
+                    for words, test in states[:1]
+                ),
             ],
             "logicality": [
-                (f"Are there more {nouns} than {plural(other_noun)}{within}?",
-                 {"op": "whether", "field": "count", "sides": [kind | area, other_kind | area]}),
-                (f"Is {other_id} taller than {name}?", {"op": "whether", "field": "height_m", "sides": [{"ids": [other_id]}, there]}),
-                (f"Which is closer to {name}, {self.scene.ids[row]} or {other_id}?",
-                 {"op": "which", "field": "distance", "to": there, "test": "lt", "sides": [{"ids": [self.scene.ids[row]]}, {"ids": [other_id]}]}),
+                (
+                    f"Are there more {nouns} than {plural(other_noun)}{within}?",
+                    {"op": "whether", "field": "count", "sides": [kind | area, other_kind | area]},
+                ),
+                (
+                    f"Is {other_id} taller than {name}?",
+                    {"op": "whether", "field": "height_m", "sides": [{"ids": [other_id]}, there]},
+                ),
+                (
+                    f"Which is closer to {name}, {self.scene.ids[row]} or {other_id}?",
+                    {
+                        "op": "which",
+                        "field": "distance",
+                        "to": there,
+                        "test": "lt",
+                        "sides": [{"ids": [self.scene.ids[row]]}, {"ids": [other_id]}],
+                    },
+                ),
             ],
-        }  # fmt: skip
+        }
 
     def _category(self, row: int) -> tuple[str, dict[str, Any]]:
         (category,) = self.scene.categories_of([self.scene.ids[row]])

@@ -58,6 +58,7 @@ class Inspector:
     def load(self) -> None:
         """Does ahead of the first question what it would otherwise wait for."""
         self._loop.reader_for(self.desk.scene)
+        _ = self.desk.work_orders
 
     def conversations(self) -> list[str]:
         """Saved ones, the latest last."""

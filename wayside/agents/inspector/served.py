@@ -22,7 +22,7 @@ Message = dict[str, Any]
 
 
 class Finish(BaseModel):
-    """End the turn. The person is shown these results, by their numbers; give none if the question cannot be answered."""
+    """End the turn. The person is shown the results with these numbers; give none if there is no answer."""
 
     results: list[int]
 

@@ -81,11 +81,11 @@ def explain(desk: Desk, of: Selection) -> Result:
 
 def history(desk: Desk, of: Selection) -> Result:
     """What each survey found of assets, and who corrected them."""
-    surveys = {survey.number: survey for survey in desk.inventory.surveys()}
+    surveys = {survey.number: f"{survey.day} {survey.name}" for survey in desk.inventory.surveys()}
 
     def past(asset: Asset) -> str:
         lines = [
-            f"  {surveys[entry.survey].day} {surveys[entry.survey].name}: {spoken(entry.change or 'recorded')}. {' '.join(entry.reasons)}"
+            f"  {surveys[entry.survey]}: {spoken(entry.change or 'recorded')}. {' '.join(entry.reasons)}"
             for entry in desk.inventory.history(asset.id)
         ]
         return "\n".join(
@@ -162,7 +162,8 @@ def look(desk: Desk, of: Selection, question: str) -> Result:
     written = vlm.write(pictures, render("inspector_look", category=spoken(asset.category), question=question))
     seen = A_NUMBER.sub("[a number: see the picture]", written.text.strip())
     caution = " This small model is often wrong." * vlm.is_small
-    text = f'{vlm.name} says of {asset.id}: "{seen}" That is not verified.{caution} See {desk.evidence(asset.views[0].crop)}.'
+    picture = desk.evidence(asset.views[0].crop)
+    text = f'{vlm.name} says of {asset.id}: "{seen}" That is not verified.{caution} See {picture}.'
     return Result(text=text, asset_ids=[asset.id], reading=f"look again at {asset.id}", subject=of)
 
 

@@ -7,14 +7,16 @@ const CLICK_PX = 12;
 class AssetMap {
   constructor(map, data) {
     Object.assign(this, { map, data, lit: new Set(), hidden: new Set(), flag: 1, inView: [] });
-    this.world = data.ids.map((_, row) => map.project([data.lat[row], data.lng[row]], 0));
+    // Web Mercator pixels at zoom 0.
+    this.x = Float64Array.from(data.lng, (lng) => 128 + (256 * lng) / 360);
+    this.y = Float64Array.from(data.lat, (lat) => 128 - (128 / Math.PI) * Math.atanh(Math.sin((lat * Math.PI) / 180)));
     this.canvas = L.DomUtil.create("canvas", "assets leaflet-zoom-hide", map.getPane("markerPane"));
     if (data.route.length) L.polyline(data.route, { color: "#b9c4c9", weight: 7, interactive: false }).addTo(map);
     L.control.scale({ imperial: false }).addTo(map);
-    map.on("moveend resize", () => this.draw());
     map.on("click", (event) => this.open(this.rowAt(event.containerPoint)));
     map.on("mousemove", (event) => this.hover(this.rowAt(event.containerPoint)));
     this.fit(data.ids.map((_, row) => row));
+    map.on("moveend resize", () => this.draw());
   }
 
   filter(flag, hidden) {
@@ -29,7 +31,9 @@ class AssetMap {
   }
 
   fit(rows) {
-    const bounds = L.latLngBounds(rows.map((row) => [this.data.lat[row], this.data.lng[row]]));
+    const { lat, lng } = this.data;
+    const corner = (pick) => [lat, lng].map((axis) => rows.reduce((best, row) => pick(best, axis[row]), axis[rows[0]]));
+    const bounds = [corner(Math.min), corner(Math.max)];
     if (rows.length) this.map.fitBounds(bounds, { padding: [50, 50], maxZoom: 21, animate: false });
     this.draw();
   }
@@ -40,10 +44,10 @@ class AssetMap {
     const corner = map.getPixelBounds().min;
     const scale = 2 ** map.getZoom();
     this.inView = [];
-    this.world.forEach((point, row) => {
+    this.x.forEach((worldX, row) => {
       const passes = data.flags[row] & this.flag && !this.hidden.has(data.category[row]);
-      const x = point.x * scale - corner.x;
-      const y = point.y * scale - corner.y;
+      const x = worldX * scale - corner.x;
+      const y = this.y[row] * scale - corner.y;
       if ((passes || this.lit.has(row)) && x > 0 && y > 0 && x < size.x && y < size.y) this.inView.push({ row, x, y });
     });
     L.DomUtil.setPosition(canvas, map.containerPointToLayerPoint([0, 0]));
@@ -65,6 +69,7 @@ class AssetMap {
   }
 
   dots(pen, points, radius, colour) {
+    const filled = new Set(); // a city's assets fall on far fewer cells of the screen
     // Changing the pen's colour is slow, so each category is drawn in one go.
     for (const [category, group] of Map.groupBy(points, ({ row }) => this.data.category[row])) {
       pen.fillStyle = colour ?? this.data.colours[category];
@@ -73,7 +78,11 @@ class AssetMap {
           pen.beginPath();
           pen.arc(x, y, radius, 0, 2 * Math.PI);
           pen.fill();
-        } else pen.fillRect(x - 1, y - 1, 2, 2);
+        } else {
+          const cell = (y >> 1) * 65536 + (x >> 1);
+          if (!filled.has(cell)) pen.fillRect(x & ~1, y & ~1, 2, 2);
+          filled.add(cell);
+        }
       }
     }
   }

@@ -2,17 +2,29 @@
 
 from dataclasses import replace
 
+from wayside.agents.inspector.language.drafts import Context
 from wayside.agents.inspector.language.meanings import field_meant
-from wayside.agents.inspector.language.phrases import Context, read_phrase
-from wayside.agents.inspector.language.terms import NOUNS, NotUnderstood, Term, Terms, Unanchored, first, match, without
+from wayside.agents.inspector.language.phrases import read_phrase
+from wayside.agents.inspector.language.terms import (
+    DISTANCE,
+    NOUNS,
+    NotUnderstood,
+    Term,
+    Terms,
+    Unanchored,
+    first,
+    match,
+    without,
+)
 from wayside.inventory.query import Aggregate, Compare, Distance, Query, Selection, Unanswerable
-
-DISTANCE = ("distance",)
 
 
 def distance(terms: Terms, context: Context) -> Query | None:
-    if not (asked := first(terms, "far", "direction")):
+    if not (asked := first(terms, "far", "direction", "pair")):
         return None
+    if first(terms, "pair"):
+        among = read_phrase(without(terms, "far", "most", "pair", "between", "eachother", "is"), context)
+        return Distance(op="distance", of=among, to=among)
     statistic = first(terms, "statistic")
     rest = _trimmed(without(terms, "far", "direction", "statistic", "between", "eachother", "which", "by"))
     if dummy := match(rest, "it (to? [^to]*? noun .*? (?:to|and) .+)") or (
@@ -138,9 +150,7 @@ def _either(terms: Terms, word: Term, context: Context) -> Query | None:
         elif term.kind != "which":
             sides[-1].append(term)
     sides = [side for side in map(_trimmed, sides) if side]
-    if len(sides) == 1 and context.subject and len(context.subject.ids) > 1:
-        sides = []
-    if not sides and context.subject and len(context.subject.ids) > 1:
+    if len(sides) < 2 and context.subject and len(context.subject.ids) > 1:
         sides = [[Term("id", names=(asset_id,))] for asset_id in context.subject.ids[:10]]
     if len(sides) < 2:
         raise NotUnderstood(terms)

@@ -29,8 +29,13 @@ class Guesser:
         if guessed := self._need(terms, question):
             return guessed
         filled, guesses = [], []
-        for term in terms:
-            found = self._nearest(term.text, *self._words, LEAST_WORD_SIMILARITY) if term.kind == "unknown" else None
+        for index, term in enumerate(terms):
+            before, after = without(terms[:index], "filler"), without(terms[index + 1 :], "filler")
+            describes = match(after, "value* noun .*") or match(before, ".* (?:is|not|has|and|or|noun)")
+            guessable = term.kind == "unknown" and describes
+            found = self._nearest(term.text, *self._words, LEAST_WORD_SIMILARITY) if guessable else None
+            if found and found.text in term.text.casefold():
+                found = None  # "inactive" lies close to "active"
             filled.append(replace(found, text=term.text, start=term.start) if found else term)
             guesses += [f'"{term.text}" as "{found.text}"'] if found else []
         return filled, guesses
@@ -104,12 +109,10 @@ class Guesser:
 
     @cached_property
     def _words(self) -> tuple[Terms, Floats]:
-        """No words for categories: a noun that resembles a category ("bus stop", "pothole") is usually another thing."""
-        phrases = [
-            phrase for section in ("values", "fields") for group in vocabulary()[section].values() for phrase in group
-        ]
+        """Values only: a noun that resembles a category ("bus stop", "pothole") is usually another thing."""
+        phrases = [phrase for group in vocabulary()["values"].values() for phrase in group]
         known = [replace(term, text=phrase) for phrase in phrases if (term := self._lexicon.phrases.get((phrase,)))]
-        return self._embedded([term for term in known if term.kind in ("value", "field")])
+        return self._embedded([term for term in known if term.kind == "value"])
 
     @cached_property
     def _uses(self) -> tuple[Terms, Floats]:

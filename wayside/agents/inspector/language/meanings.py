@@ -73,7 +73,11 @@ def _values(term: Term, category: str, lexicon: Lexicon, recorded_only: bool, al
         own = (found for found in tiers if found and found[0][0] not in LIFECYCLE)
         if found := next(own, None) or next(filter(None, tiers), None):
             return found
-    return []
+    # No hydrant is blue, but colours are recorded and blue is one: the answer is none, not "cannot tell".
+    elsewhere = [
+        entry for words in [*literal, *(meanings[0] if meanings else [])] for entry in lexicon.allowed.get(words, [])
+    ]
+    return [(field, value) for _, field, value in elsewhere if (category, field) in lexicon.recorded and alone][:1]
 
 
 def _named(categories: list[str]) -> str:

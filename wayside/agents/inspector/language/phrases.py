@@ -1,51 +1,13 @@
 """Reads a noun phrase, such as "damaged signs within 50 m of the nearest signal to B-3", as a selection."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
-from wayside.agents.inspector.language.lexicon import Lexicon
-from wayside.agents.inspector.language.meanings import condition_meant, field_meant
-from wayside.agents.inspector.language.terms import NOUNS, NotUnderstood, Term, Terms, Unanchored, match
-from wayside.inventory.query import NEAR_M, Condition, Pick, Relation, Selection, Unanswerable
+from wayside.agents.inspector.language.drafts import Context, Draft, Limit
+from wayside.agents.inspector.language.meanings import field_meant
+from wayside.agents.inspector.language.terms import NOUNS, NotUnderstood, Term, Terms, match
+from wayside.inventory.query import NEAR_M, Pick, Relation, Selection, Unanswerable
 
 STARTS_PHRASE = "(?:to|than|both|adjective|most|statistic)* noun .*"
-
-
-@dataclass(frozen=True)
-class Context:
-    lexicon: Lexicon
-    subject: Selection | None = None  # what "it" and "those" mean
-    anchor: Selection | None = None  # what "the nearest" is measured from when the phrase does not say
-    implied: Selection | None = None  # what a phrase with no noun is about
-
-    def categories(self, selection: Selection) -> list[str]:
-        """The categories that a selection can hold; empty for all."""
-        if selection.categories:
-            return selection.categories
-        if selection.ids:
-            return self.lexicon.scene.categories_of(selection.ids)
-        parts = [self.categories(part) for part in selection.any_of]
-        return list(dict.fromkeys(name for part in parts for name in part)) if all(parts) else []
-
-
-@dataclass
-class _Limit:
-    """Adjectives joined by "or", or a comparison with other assets."""
-
-    terms: Terms
-    negated: bool
-    than: Selection | None = None
-
-
-@dataclass
-class _Draft:
-    selection: Selection = field(default_factory=Selection)
-    head: Term | None = None
-    limits: list[_Limit] = field(default_factory=list)
-    most: Term | None = None
-    most_to: Selection | None = None
-    limited_after_head: bool = False
-    relative: bool = False  # "that" or "with" ties what follows to this noun
-    other: bool = False
 
 
 def read_phrase(terms: Terms, context: Context, nested: bool = False) -> Selection:
@@ -65,16 +27,17 @@ class _Reader:
         return match(self.terms[self.at :], pattern) is not None
 
     def phrase(self, nested: bool) -> Selection:
-        draft, negated, joiner = _Draft(), False, ""
+        draft, negated, joiner = Draft(), False, ""
         while self.at < len(self.terms) and not (nested and self._ends_nested(draft)):
             term = self.terms[self.at]
             self.at += 1
             if term.kind == "not":
                 negated = True
             elif term.kind in ("and", "or", "comma"):
-                joiner = term.kind
-                if draft.head and (union := self._another_noun(draft, nested, joiner)):
+                before = self.at
+                if draft.head and (union := self._another_noun(draft, nested, term.kind)):
                     return union
+                joiner = term.kind if self.at == before else ""
             elif term.kind in ("is", "has", "that", "with"):
                 draft.relative |= term.kind in ("that", "with")
                 if (
@@ -82,7 +45,7 @@ class _Reader:
                     and draft.most
                     and not draft.relative
                     and self.at < len(self.terms)
-                    and not self._needs_target(draft)
+                    and not draft.needs_target
                 ):
                     draft = self._enclose(draft)  # "how many of the five tallest are damaged" picks first
             elif term.kind not in ("any", "all", "both", "which"):
@@ -90,9 +53,9 @@ class _Reader:
                 negated, joiner = False, ""
         if negated or (nested and not draft.head):
             raise NotUnderstood(self.terms[max(self.at - 1, 0) :])
-        return self._finish(draft)
+        return draft.finish(self.context)
 
-    def _ends_nested(self, draft: _Draft) -> bool:
+    def _ends_nested(self, draft: Draft) -> bool:
         """Whether the next term belongs to the enclosing phrase."""
         if not draft.head:
             return self.ahead("(?:is|has) .*")
@@ -108,28 +71,26 @@ class _Reader:
             return True  # "cones near the tallest sign that are tilted"
         if draft.head.kind in ("id", "it", "those"):
             return not (self.ahead("category .*") and self._adjacent(draft.head, self.terms[self.at]))
-        if self.ahead("(?:that|with|id|link|test|more|same|except) .*") or (
-            self.ahead("to .*") and self._needs_target(draft)
-        ):
+        if self.ahead("(?:that|with|id|link|test|more|same|except) .*") or (self.ahead("to .*") and draft.needs_target):
             return False
         if self.ahead("most .*") and self.terms[self.at].fields == ("distance",):
             return False
         just_tied = self.terms[self.at - 1].kind in ("that", "with", "is", "has", "not", "and", "or")
         return not (draft.relative and (just_tied or self.ahead("(?:and|or) not? (?:value|test) .*")))
 
-    def _add(self, draft: _Draft, term: Term, negated: bool, joiner: str) -> None:
+    def _add(self, draft: Draft, term: Term, negated: bool, joiner: str) -> None:
         draft.limited_after_head |= draft.head is not None and term.kind not in NOUNS
         if term.kind in ("value", "test"):
             self._adjective(draft, term, negated, joiner)
         elif term.kind == "link" and joiner != "or":
             draft.selection.relations += self._relations(draft, term, negated)
         elif term.kind == "more" and term.fields != ("distance",) and self.ahead("than? statistic .*|than .*"):
-            draft.limits.append(_Limit([term], negated, self._compared_with(draft)))
+            draft.limits.append(Limit([term], negated, self._compared_with(draft)))
         elif term.kind == "same" and self.ahead("field .*"):
             self.at += 1
-            draft.limits.append(_Limit([replace(self.terms[self.at - 1], op="eq")], negated, self._target()))
+            draft.limits.append(Limit([replace(self.terms[self.at - 1], op="eq")], negated, self._target()))
         elif term.kind == "field" and negated:
-            draft.limits.append(_Limit([replace(term, kind="value", names=("unknown",))], False))
+            draft.limits.append(Limit([replace(term, kind="value", names=("unknown",))], False))
         elif negated and term.kind in ("category", "id") and draft.head:
             self.at -= 1
             draft.selection.excluding = self._target()
@@ -138,10 +99,10 @@ class _Reader:
         elif term.kind == "most" and term.fields and not draft.most:
             draft.most = term
             if term.fields == ("neighbours",) or (
-                self._needs_target(draft) and self.ahead(STARTS_PHRASE if draft.head else "(?:to|id|it|most) .*")
+                draft.needs_target and self.ahead(STARTS_PHRASE if draft.head else "(?:to|id|it|most) .*")
             ):
                 draft.most_to = self._target()
-        elif self._needs_target(draft) and draft.head and term.kind in ("to", "id", "it"):
+        elif draft.needs_target and draft.head and term.kind in ("to", "id", "it"):
             self.at -= 1
             draft.most_to = self._target()
         elif term.kind in NOUNS:
@@ -155,7 +116,7 @@ class _Reader:
         else:
             raise NotUnderstood(self.terms[self.at - 1 :])
 
-    def _noun(self, draft: _Draft, term: Term) -> None:
+    def _noun(self, draft: Draft, term: Term) -> None:
         selection, head = draft.selection, draft.head
         if term.kind == "id":
             fits = set(self.context.lexicon.scene.categories_of(list(term.names))) <= set(selection.categories)
@@ -196,7 +157,7 @@ class _Reader:
                     Selection(categories=self.context.categories(earlier)) if another and singular else earlier
                 ]
 
-    def _another_noun(self, draft: _Draft, nested: bool, joiner: str) -> Selection | None:
+    def _another_noun(self, draft: Draft, nested: bool, joiner: str) -> Selection | None:
         """Reads "... and bollards" into the draft, or "... and full bins" as a second phrase."""
         selection = draft.selection
         while self.ahead("(?:and|or|to) (?:id|category) .*"):
@@ -208,14 +169,14 @@ class _Reader:
             selection.categories += self.terms[self.at].names
             self.at += 1
         elif joiner != "comma" and self.ahead("(?:adjective|most)* (?:category|id) .*"):
-            second, one = self.phrase(nested), self._finish(draft)
+            second, one = self.phrase(nested), draft.finish(self.context)
             if not draft.limited_after_head and not second.pick:
                 relations, second.relations = second.relations, []
                 return Selection(any_of=[one, second], relations=relations)
             return Selection(any_of=[one, second])
         return None
 
-    def _adjective(self, draft: _Draft, term: Term, negated: bool, joiner: str) -> None:
+    def _adjective(self, draft: Draft, term: Term, negated: bool, joiner: str) -> None:
         last = draft.limits[-1] if draft.limits and not draft.limits[-1].than else None
         listing = joiner == "comma" and self.ahead("(?:comma? value)* comma? or .*")
         if last and (joiner == "or" or listing):
@@ -223,9 +184,9 @@ class _Reader:
                 raise NotUnderstood([term])
             last.terms.append(term)
         else:
-            draft.limits.append(_Limit([term], negated))
+            draft.limits.append(Limit([term], negated))
 
-    def _relations(self, draft: _Draft, link: Term, negated: bool) -> list[Relation]:
+    def _relations(self, draft: Draft, link: Term, negated: bool) -> list[Relation]:
         links = [(link, negated)]
         while self.ahead("and? not? link .*"):  # "within 100 m north of"
             self.at += self.ahead("and .*")
@@ -265,7 +226,7 @@ class _Reader:
         if found and found[0][-1].fields == ("distance",) and not self.context.anchor:
             self.at += len(found[0])
 
-    def _compared_with(self, draft: _Draft) -> Selection:
+    def _compared_with(self, draft: Draft) -> Selection:
         if self.ahead("than? statistic .*"):
             self.at += 1 + self.ahead("than .*")
             if not self.ahead("adjective* (?:category|thing) .*"):
@@ -282,58 +243,8 @@ class _Reader:
             self.at += 1
         return self.phrase(nested=not (headless and not self.ahead(STARTS_PHRASE)))
 
-    def _needs_target(self, draft: _Draft) -> bool:
-        return draft.most is not None and draft.most.fields == ("distance",) and draft.most_to is None
-
     def _adjacent(self, left: Term, right: Term) -> bool:
         return right.start - left.start <= len(left.text) + 2
 
-    def _enclose(self, draft: _Draft) -> _Draft:
-        return _Draft(Selection(any_of=[self._finish(draft)]), head=Term("those"), limited_after_head=True)
-
-    def _finish(self, draft: _Draft) -> Selection:
-        selection, context = draft.selection, self.context
-        if not draft.head and context.implied:
-            selection.any_of = [context.implied]
-        categories = context.categories(selection)
-        for limit in draft.limits:
-            _add_condition(selection, limit, categories, context.lexicon)
-        if draft.other and context.subject and not selection.relations and not draft.most:
-            selection.excluding = context.subject
-        if most := draft.most:
-            to = draft.most_to
-            if self._needs_target(draft):
-                to = Selection(categories=categories) if "isolated" in most.text else context.anchor
-                if to is None:
-                    raise Unanchored(most)
-            name = most.fields[0] if to else field_meant(most, categories, context.lexicon)
-            selection.pick = Pick.model_validate(
-                {
-                    "field": name,
-                    "to": to,
-                    "radius_m": most.number or NEAR_M,
-                    "order": most.op,
-                    "count": most.count,
-                    "skip": most.skip,
-                }
-            )
-        only_earlier = len(selection.any_of) == 1 and selection == Selection(any_of=selection.any_of)
-        return selection.any_of[0] if only_earlier else selection
-
-
-def _add_condition(selection: Selection, limit: _Limit, categories: list[str], lexicon: Lexicon) -> None:
-    if limit.than:
-        term = limit.terms[0] if limit.terms[0].fields else replace(limit.terms[0], fields=lexicon.fields["height"])
-        parts = {"field": field_meant(term, categories, lexicon), "op": term.op, "than": limit.than}
-        selection.where.append(Condition.model_validate(parts | {"negated": limit.negated}))
-        return
-    condition, *others = (condition_meant(term, categories, lexicon) for term in limit.terms)
-    condition.alternatives += others
-    condition.negated ^= limit.negated
-    for earlier in selection.where:
-        # Nothing is both full and empty, so "full and empty bins" means either.
-        exclusive = earlier.field == condition.field and earlier.values and condition.values
-        if exclusive and not earlier.negated and not condition.negated and not lexicon.joins_values(condition.field):
-            earlier.alternatives.append(condition)
-            return
-    selection.where.append(condition)
+    def _enclose(self, draft: Draft) -> Draft:
+        return Draft(Selection(any_of=[draft.finish(self.context)]), head=Term("those"), limited_after_head=True)

@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 from wayside.agents.inspector.language.comparisons import comparison, distance
+from wayside.agents.inspector.language.drafts import Context
 from wayside.agents.inspector.language.meanings import field_meant
-from wayside.agents.inspector.language.phrases import Context, read_phrase
+from wayside.agents.inspector.language.phrases import read_phrase
 from wayside.agents.inspector.language.terms import (
     NOUNS,
     NotUnderstood,
@@ -133,7 +134,12 @@ def _count(terms: Terms, context: Context) -> Query | None:
     rest = without(terms, "count", "differ")
     if limit := match(rest, "(?:is) (.+?) is? (bound)"):
         return _count_test(limit[1][0], limit[0], context)
-    field, others = _asked_field(rest)
+    field, others = _asked_field(rest) if match(terms, ".* count differ? field .*|field count .*") else (None, rest)
+    if (
+        not (field or context.implied or first(rest, *NOUNS, "value", "test", "link"))
+        and "inventory" not in terms[0].text
+    ):
+        raise NotUnderstood(terms)
     if not field:
         return Find(op="count", of=read_phrase(rest, context))
     if first(terms, "differ") or not any(map(context.lexicon.is_numeric, field.fields)):
@@ -153,10 +159,15 @@ def _is_definite(selection: Selection) -> bool:
 
 
 def _yes_or_no(terms: Terms, context: Context) -> Query | None:
-    if not match(terms, "(?:is|has|any|all) .+|id is? not? (?:value|test|link) .*|thing (?:value|link) .*") or (
-        terms[0].kind == "all" and not first(terms, "is")) or (terms[0].kind == "thing" and not terms[0].text.casefold().startswith("any")):  # fmt: skip
+    if (
+        not match(terms, "(?:is|has|any|all) .+|id is? not? (?:value|test|link) .*|thing (?:value|link) .*")
+        or (terms[0].kind == "all" and not first(terms, "is"))
+        or (terms[0].kind == "thing" and not terms[0].text.casefold().startswith("any"))
+    ):
         return None
     rest = terms[1:] if terms[0].kind in ("is", "has") else terms
+    if first(rest, "none"):
+        return _count_test(Term("number", number=0), without(rest, "none"), context)
     if limit := match(rest, "(?:any|is|has)* (bound|number) (.+)"):
         return _count_test(limit[0][0], limit[1], context)
     if choice := match(rest, "(id|it) is? (value) or value"):  # "is it full or empty?" asks which

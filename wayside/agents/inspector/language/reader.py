@@ -3,9 +3,10 @@
 from dataclasses import dataclass, replace
 
 from wayside.agents.inspector.calls import Call, call
+from wayside.agents.inspector.language.drafts import Context
 from wayside.agents.inspector.language.guessing import Guesser
 from wayside.agents.inspector.language.lexicon import Lexicon
-from wayside.agents.inspector.language.phrases import Context, read_phrase
+from wayside.agents.inspector.language.phrases import read_phrase
 from wayside.agents.inspector.language.questions import read_query
 from wayside.agents.inspector.language.requests import read_request
 from wayside.agents.inspector.language.rules import combine
@@ -20,6 +21,8 @@ NEW_CLAUSE = (
     "(?<=.)(?:comma? and|comma) (?=which|count|far|where|why|export|share|statistic field|field (?:is|it|those)|"
     "it (?:field|far|where)|(?:is|has) (?:it|those)|any|is (?:id|most))"
 )
+# A sentence that names nothing in the inventory: "I am writing the annual report."
+ASIDE = "(?:^|(?<=stop))([^ stop comma category id test number link most more count which far where]+) (stop|comma|$)"
 STOP = Term("stop")
 
 
@@ -74,6 +77,9 @@ class Reader:
                 terms, guesses = self._guesser.fill(terms, question)
             except WaysideError as error:
                 hint = str(error)
+        terms = rewrite(terms, ASIDE, lambda aside, end: _dropped(aside, end, guesses))
+        if not first(terms, "unknown") and guesses and not first(terms, *NOUNS, "value", "work"):
+            raise Unanswerable(f"I do not understand that. {hint}")
         if unknown := [f'"{term.text}"' for term in terms if term.kind == "unknown"]:
             raise Unanswerable(
                 f"I do not understand {', '.join(unknown[:4])}, or the inventory does not record it. {hint}"
@@ -96,6 +102,16 @@ class Reader:
         for start, (old, new) in sorted(found.items(), reverse=True):
             earlier = earlier[:start] + new.text + earlier[start + len(old.text) :]
         return earlier
+
+
+def _dropped(aside: Terms, end: Terms, guesses: list[str]) -> Terms | None:
+    """Before a comma, only the speaker's talk of themselves is idle: "last Tuesday, ..." is part of the question."""
+    personal = any(term.text.casefold().split()[0] in ("i", "im", "we", "my", "our") for term in aside if term.text)
+    idle = personal or (end and end[0].text in (".", ":", "!") and aside[0].start == 0 and len(aside) > 2)
+    if not first(aside, "unknown") or not idle:
+        return None
+    guesses.append(f'"{" ".join(term.text for term in aside)}" as an aside')
+    return []
 
 
 def _place_asked_for(asking: Terms, word: Terms) -> Terms | None:

@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 from wayside.agents.inspector.calls import Call, call
+from wayside.agents.inspector.language.drafts import Context
 from wayside.agents.inspector.language.meanings import condition_meant
-from wayside.agents.inspector.language.phrases import Context, read_phrase
+from wayside.agents.inspector.language.phrases import read_phrase
 from wayside.agents.inspector.language.terms import NOUNS, NotUnderstood, Terms, first, match, without
 from wayside.inventory.query import Selection, Unanswerable
 

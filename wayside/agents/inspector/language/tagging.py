@@ -133,7 +133,9 @@ class _Tagger:
             in_phrase = len(mended) < len(meant) and term.kind in SLIP_KINDS and old[0] == new[0]
             swapped = sorted(old) == sorted(new) and term.kind in SLIP_KINDS
             dropped = (
-                len(new) == len(old) + 1 >= 5 and old[0] == new[0] and term.kind in ("category", "most", "any", "value")
+                len(new) == len(old) + 1 >= 5
+                and old[0] == new[0]
+                and term.kind in (*SLIP_KINDS, "any", "instead", "thing")
             )
             if OSA.distance(old, new) > 1 or not (in_phrase or swapped or dropped):
                 return False
@@ -146,8 +148,6 @@ class _Tagger:
             return [Term("number", number=float(word.replace(",", "")) * (-1 if negative else 1))], 1
         if rank := re.fullmatch(r"(\d+)(st|nd|rd|th)", word):
             return [Term("ordinal", op=rank[1])], 1
-        if word == "#":
-            return [], 1
         opposite = phrases.get((re.sub("^(un|non)", "", word),))
         if opposite and opposite.kind in ("value", "field"):
             return [Term("not"), opposite], 1

@@ -4,12 +4,18 @@ import itertools
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 from wayside.inventory.query import Unanswerable
 
 NOUNS = ("category", "id", "thing", "one", "it", "those")
-SHORTHAND = {"noun": f"(?:{'|'.join(NOUNS)})", "adjective": "(?:value|test|not|other|any|all)"}
+SHORTHAND = {
+    "noun": f"(?:{'|'.join(NOUNS)})",
+    "kind": "(?:category|thing)",
+    "adjective": "(?:value|test|not|other|any|all)",
+}
+DISTANCE = ("distance",)
+OPPOSITE = {"gt": "le", "ge": "lt", "lt": "ge", "le": "gt"}
 
 _letters: dict[str, str] = {}
 _private_use = itertools.count(0xE000)
@@ -30,6 +36,7 @@ class Term:
 
 
 Terms = list[Term]
+NOT, TO = Term("not"), Term("to")
 
 
 class NotUnderstood(Unanswerable):
@@ -76,6 +83,17 @@ def rewrite(terms: Terms, pattern: str, build: Callable[..., Terms | None]) -> T
             rewritten += terms[done : found.start()] + replacement
             done = found.end()
     return rewritten + terms[done:]
+
+
+def reorder(terms: Terms, rules: list[tuple[str, str, str]]) -> Terms:
+    """Each rule has an example, a pattern, and a template of group numbers and kinds, such as `2 1 to 3`."""
+    for _example, pattern, template in rules:
+        terms = rewrite(terms, pattern, partial(_filled, template))
+    return terms
+
+
+def _filled(template: str, *groups: Terms) -> Terms:
+    return [term for part in template.split() for term in (groups[int(part) - 1] if part.isdigit() else [Term(part)])]
 
 
 def first(terms: Terms, *kinds: str) -> Term | None:
