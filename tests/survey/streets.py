@@ -8,6 +8,7 @@ from scipy.ndimage import gaussian_filter
 
 from wayside.core.cameras import Equirectangular, Pinhole
 from wayside.core.rotations import from_angles
+from wayside.survey.whu_labels import CLASSES
 
 PANORAMA = Equirectangular(width=4000, height=2000)
 PANORAMA_TOML = '[cameras.top]\nmodel = "equirectangular"\nwidth = 4000\nheight = 2000\n'
@@ -80,7 +81,7 @@ class Street:
             for plate in np.flatnonzero((range_m := np.linalg.norm(self.plates - position, axis=1)) < 20):
                 centre = PANORAMA.project((self.plates[[plate]] - position) @ rotation)[0]
                 half = 0.3 / range_m[plate] * PANORAMA.pixels_per_radian
-                rows.append([image, "traffic_sign", *(centre - half), *(centre + half), plate])
+                rows.append([image, CLASSES[plate % 4], *(centre - half), *(centre + half), plate])
         return pd.DataFrame(rows, columns=["image", "category", "x1", "y1", "x2", "y2", "id"])
 
     def save(self, folder, *, positions=None, angles=None, points=None, toml="", cloud=True):

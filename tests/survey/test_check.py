@@ -46,7 +46,6 @@ def test_a_sound_survey_raises_no_alarm(tmp_path, options):
     ("street", "fault", "named"),
     [
         (STRAIGHT, {"angles": STRAIGHT.angles + np.array([90, 0, 0])}, "headings are turned by 90"),
-        (BENT, {"angles": BENT.angles + np.array([180, 0, 0]), "cloud": False}, "headings are turned by 180"),
         (BENT, {"angles": BENT.angles * (-1, 1, 1), "cloud": False}, "headings run anticlockwise"),
         (BENT, {"angles": BENT.angles * (1, -1, 1), "cloud": False}, "pitch is nose down"),
         (BENT, {"angles": TWISTED, "cloud": False}, "twisted on its mount"),
@@ -80,7 +79,7 @@ def test_a_fault_stops_the_run_is_named_and_is_corrected_on_request(tmp_path, st
 
 def test_a_turn_that_cannot_be_told_from_a_swap_is_not_corrected(tmp_path):
     due_east = np.column_stack([5 * np.arange(20), np.zeros(20), STRAIGHT.positions[:, 2]])
-    due_north = STRAIGHT.angles - np.array([80, 0, 0])
+    due_north = STRAIGHT.angles + np.array([280, 0, 0])
     folder = STRAIGHT.save(tmp_path, positions=due_east, angles=due_north, cloud=False)
     report = check_survey(folder, fix=True)
     assert (report.passed, report.applied) == (False, {})

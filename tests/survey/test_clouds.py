@@ -35,6 +35,7 @@ def cloud(tmp_path_factory):
     write_las(folder / "clouds" / "b.LAS", XYZ[2000:] + ORIGIN, intensity=INTENSITY[2000:])
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(clouds, "CHUNK_POINTS", 700)
+        patch.setattr(tiling, "_PART_POINTS", 300)
         return open_cloud(survey_at(folder), folder / "tiles")
 
 
@@ -57,7 +58,7 @@ def test_tiles_are_made_once_and_again_after_an_interruption_or_a_change(tmp_pat
     write_las(tmp_path / "clouds" / "a.laz", XYZ + ORIGIN)
     everything(tmp_path)
     with monkeypatch.context() as patch:
-        patch.setattr(tiling, "_sort_by_cell", lambda chunk: 1 / 0)
+        patch.setattr(tiling, "_sort_by_cell", lambda *part: 1 / 0)
         assert len(everything(tmp_path)) == 3000
         with pytest.raises(ZeroDivisionError):
             everything(tmp_path, "[clouds]\nz_offset_m = 1")
