@@ -110,6 +110,22 @@ def test_a_lasting_finding_outlives_a_survey_that_cannot_tell(out, first, second
     assert "state" not in attributes
 
 
+def test_a_doubtful_newcomer_is_rejected_only_where_an_earlier_drive_found_the_rest(out, first, second):
+    def doubtful(category, x, confidence):
+        return asset(category, x, -6, status=Status.REVIEW).model_copy(update={"confidence": confidence})
+
+    row = [asset("fire_hydrant", 2 * number) for number in range(20)]
+    record(out, first, row)
+    newcomers = [("fire_hydrant", 5, 0.6), ("fire_hydrant", 9, 0.97), ("fire_hydrant", 900, 0.6), ("trash_bin", 5, 0.6)]
+    table = record(out, second, [*row, *(doubtful(*each) for each in newcomers)]).table()
+    assert table["status"].tolist()[20:] == ["rejected", "review", "review", "review"]
+
+
+def test_an_asset_that_was_never_verified_is_never_missing(out, first, tmp_path):
+    record(out, first, [asset("fire_hydrant", 5, status=Status.REVIEW), asset("fire_hydrant", 15)])
+    assert changes(record(out, drive(tmp_path / "later", points=[]), [])) == {"FH-001": "not_seen", "FH-002": "missing"}
+
+
 def test_an_offset_larger_than_the_gap_between_bollards_is_removed(out, first, second):
     def street(dx, dy):
         row = [asset("cylindrical_bollard", x + dx, 6 + dy) for x in np.arange(0, 15, 1.5)]

@@ -25,10 +25,11 @@ def defects_of(asset: Asset, schema: Schema) -> Iterator[tuple[str, str, Finding
     for attribute, finding in asset.attributes.items():
         if defect := schema.defect(asset.category, attribute, finding.value):
             yield defect, attribute, finding, True
-        elif defect := schema.defect(asset.category, attribute, finding.best_guess):
-            # Beside a person's value, the best guess is what a later survey has read.
-            if finding.value is None or PERSON in finding.sources:
-                yield defect, attribute, finding, False
+        # Beside a person's value, the best guess is what a later survey has read.
+        elif (finding.value is None or PERSON in finding.sources) and (
+            defect := schema.defect(asset.category, attribute, finding.best_guess)
+        ):
+            yield defect, attribute, finding, False
 
 
 def flat_row(asset: Asset, schema: Schema, seen_in: int, corrected: bool) -> tuple[object, ...]:

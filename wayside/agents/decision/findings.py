@@ -38,13 +38,13 @@ def problems(
         if asset.change == Change.NOT_SEEN and schema.categories[asset.category].attributes[name].passing:
             continue
         survey = read_in(finding, state.seen_in)
-        sources = ", ".join(map(in_words, finding.sources)) or "the survey"
+        basis = f"{finding.confidence:.0%}; from {in_words(', '.join(finding.sources)) or 'the survey'}"
         if answered:
-            evidence = f"Its {name} is recorded as {finding.value} ({finding.confidence:.0%}; from {sources})."
+            evidence = f"Its {name} is recorded as {finding.value} ({basis})."
         elif finding.value:
             evidence = f"A person set {name} to {finding.value}, but a later survey reads {finding.best_guess}."
         else:
-            evidence = f"Its {name} is unknown; the best guess is {finding.best_guess} ({finding.confidence:.0%}; from {sources})."
+            evidence = f"Its {name} is unknown; the best guess is {finding.best_guess} ({basis})."
         if defect == "tilted" and (lean_deg := asset.measured("lean_deg")) is not None:
             evidence += f" It leans {lean_deg:.1f}°."
         sure = answered and believed and finding.confidence >= policy.sure_from and survey == state.seen_in

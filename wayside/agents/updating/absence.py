@@ -23,6 +23,7 @@ GROUND_CLEARANCE_M = 0.18  # a kerb's height
 SURVEYED_MARGIN_M = 0.3
 LISTED_MARGIN_M = 1.0
 WIDEST_POST_M = 0.45
+SHADOW_M = 0.6
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ class Scene:
         point_count = asset.measured("point_count") or 0
         if category.form in ("flat", "any"):
             return Absence(False, "Not found, and a cloud cannot show that an asset of this kind is gone.")
-        if asset.source == "survey" and asset.status != Status.VERIFIED and point_count < LEAST_EARLIER_POINTS:
+        if asset.status != Status.VERIFIED:
             return Absence(False, "Not found, but it was never surely there.")
         if not len(self._column(place, 3.0)):
             return Absence(False, "The cloud does not cover its place.")
@@ -75,8 +76,8 @@ class Scene:
         # A scanner that looks only downward leaves every high place empty.
         if point_count < LEAST_EARLIER_POINTS and self._column(place, SIGHT_M / 2)[:, 2].max() < middle[2]:
             return Absence(False, "The cloud does not reach as high as its place.")
-        # The ground beneath is scanned only if beams came through the place.
-        if category.form == "upright" and len(column) <= STRAY_POINTS:
+        # The ground about it is scanned only if beams came through the place.
+        if category.form == "upright" and len(self._column(place, radius_m + SHADOW_M)) <= STRAY_POINTS:
             return Absence(False, "Its place lay in the scanner's shadow.")
         clear = self._clear_stations(middle)
         if clear < LEAST_CLEAR_STATIONS:

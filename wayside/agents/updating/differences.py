@@ -7,8 +7,9 @@ from wayside.core.records import Asset, Finding
 from wayside.knowledge_base.schema import Schema, split_value
 
 LEAST_LEAN_CHANGE_DEG = 3.0
+LEAST_LEAN_CHANGE_SHARE = 1 / 3  # a steep lean is measured less well than its standard error says
 SURE_ENOUGH_FOR_CHANGE = 0.85
-MOST_HEIGHT_RATIO = 1.5  # between two sightings of one moved asset
+MOST_HEIGHT_RATIO = 1.3  # between two sightings of one moved asset
 CARRIED = "survey "  # begins the source of a finding kept from an earlier survey, such as "survey 2"
 
 
@@ -24,7 +25,8 @@ def differences(old: Asset, new: Asset, schema: Schema, comparable: Callable[[Fi
     before, now = old.measurements.get("lean_deg"), new.measurements.get("lean_deg")
     if before and now:
         noise_deg = math.hypot(before.sigma or 0, now.sigma or 0)
-        if abs(now.value - before.value) > max(LEAST_LEAN_CHANGE_DEG, 3 * noise_deg):
+        least_deg = max(LEAST_LEAN_CHANGE_DEG, 3 * noise_deg, LEAST_LEAN_CHANGE_SHARE * min(before.value, now.value))
+        if abs(now.value - before.value) > least_deg:
             reasons.append(f"Its lean went from {before.value:.1f}° to {now.value:.1f}°.")
     for name, was, found in _disagreements(old, new, schema):
         tilt = any(schema.defect(new.category, name, value) == "tilted" for value in (was.value, found.value))
@@ -37,7 +39,7 @@ def differences(old: Asset, new: Asset, schema: Schema, comparable: Callable[[Fi
 def could_be_moved(old: Asset, new: Asset, schema: Schema) -> bool:
     """Whether nothing about two sightings in different places shows them to be different objects."""
     before, now = old.measured("height_m"), new.measured("height_m")
-    if before and now and abs(now - before) > 0.2 and max(before, now) > MOST_HEIGHT_RATIO * min(before, now):
+    if before and now and abs(now - before) > 0.15 and max(before, now) > MOST_HEIGHT_RATIO * min(before, now):
         return False
     attributes = schema.categories[new.category].attributes
     return all(attributes[name].defects for name, _, _ in _disagreements(old, new, schema))

@@ -12,6 +12,7 @@ import pandas as pd
 
 from wayside.agents.updating.comparison import Comparison, Known, compare
 from wayside.agents.updating.differences import differences, read_in, with_earlier_findings
+from wayside.agents.updating.newcomers import unlikely_newcomers
 from wayside.agents.updating.pairing import Places, same_place, systematic_offsets
 from wayside.agents.updating.systems import share_system
 from wayside.core.records import Asset, Change, Finding, Status
@@ -113,8 +114,12 @@ class _Chronicle:
         renamed = {assets[number].id: lasting for number, lasting in ids.items()}
         paired = sorted(comparison.partner)
         earlier = self.ledger.inventory.states([ids[number] for number in paired], boxes=False)
+        routes = [np.empty((0, 3)), *(self.ledger.inventory.route(entry.number) for entry in self.surveys[:-1])]
+        unlikely = unlikely_newcomers(assets, comparison.partner, np.concatenate(routes))
         for number, lasting in ids.items():
             asset = _as_stored(assets[number], lasting, comparison.offsets[number].tolist(), renamed)
+            if number in unlikely:
+                asset.status, asset.checks = Status.REJECTED, [*asset.checks, unlikely[number]]
             if number in comparison.partner:
                 yield self._found_again(next(earlier), asset, moved=number in comparison.moved)
             else:
@@ -151,6 +156,8 @@ class _Chronicle:
             return self._entry(asset.id, Change.MOVED, [f"It stands {distance_m:.1f} m from its old place."], asset)
         if was.found.change == Change.MISSING:
             return self._entry(asset.id, Change.NEW, ["It was missing, and is back."], asset)
+        if was.current.status == Status.REJECTED != asset.status and not was.corrected:
+            return self._entry(asset.id, Change.UNCHANGED, ["An earlier survey found it too, but doubted it."], asset)
         return self._entry(asset.id, Change.CHANGED if reasons else Change.UNCHANGED, reasons, asset)
 
     def _entry(self, asset_id: str, change: Change, reasons: list[str], asset: Asset | None = None) -> HistoryEntry:
