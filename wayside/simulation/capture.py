@@ -66,7 +66,7 @@ def _sight(
     wanted = np.array([thing.is_asset or bool(thing.mimics) for thing in things])
     near = np.flatnonzero(wanted & (np.linalg.norm(placed.centre - eye, axis=1) <= boxes.RANGE_M))
     xyxy, clarity = np.full((len(near), 4), np.nan), np.zeros(len(near))
-    for row, owner in enumerate(near):
+    for row, owner in enumerate(near.tolist()):
         triangles = scene.triangles[slice(*np.searchsorted(scene.owner, [owner, owner + 1]))]
         points = np.vstack([_scatter(triangles, random), triangles.reshape(-1, 3)])
         hits = scene.cast(eye, points - eye)  # ranges come as shares of the way to each point

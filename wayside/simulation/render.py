@@ -89,7 +89,7 @@ def _shade_pixels(scene: Scene, view: Viewpoint, sun: Floats, pixels: Floats, st
 def _edges(image: Pixels, contrast: int) -> Pixels:
     """255 where a pixel's neighbours differ by more than `contrast` in any channel."""
     spread = cv2.morphologyEx(image, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-    return ~cv2.inRange(spread, np.zeros(3), np.full(3, float(contrast)))
+    return cv2.bitwise_not(cv2.inRange(spread, np.zeros(3), np.full(3, float(contrast))))
 
 
 def _marked(mask: Pixels) -> Floats:

@@ -63,7 +63,7 @@ class Orthophoto:
         if max(camera.width, camera.height) > MAX_SIDE_PX:
             raise WaysideError(f"A picture from above has at most {MAX_SIDE_PX} pixels a side. Ask for a smaller one.")
         image = np.zeros((camera.height, camera.width, 3), np.uint8)
-        low, high = camera.places([(0, camera.height), (camera.width, 0)])
+        low, high = camera.places(np.array([(0, camera.height), (camera.width, 0)]))
         west_m, north_m = self._origin[:2] + camera.places(np.zeros(2))
         grid = {
             "crs": self._metric,

@@ -74,7 +74,7 @@ def _helpful_says(samples: Sequence[Sample], settings: Settings, variant: Varian
     # Neighbours in the list are neighbours in the street, so a row of identical bollards stays in one fold.
     fold_of = np.arange(len(samples)) * FOLDS // len(samples)
     nets = [
-        fit([samples[row] for row in np.flatnonzero(fold_of != fold)], settings.model("embedder"), variant)
+        fit([samples[row] for row in np.flatnonzero(fold_of != fold).tolist()], settings.model("embedder"), variant)
         for fold in track(range(FOLDS), "Cross-validating")
     ]
     says: dict[Inputs, dict[str, float]] = {}

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import expit, logit
 
 from wayside.agents.job import SHARED_MARGIN_M, Job, Place
-from wayside.agents.perception.recognition import NEUTRAL_LIKENESS
+from wayside.agents.perception.recognition import NEUTRAL_LIKENESS, UNBOXED_NEUTRAL_LIKENESS
 from wayside.agents.perception.subjects import centre_of, size_of, sized
 from wayside.core.arrays import Floats, Pixels
 from wayside.core.images import CROP_CONTEXT
@@ -20,6 +21,8 @@ REACH_M = 12.0  # from the route; further off are roofs and gardens
 MOST_COVERS = 40  # in a tile
 WIDTH_M = 0.8
 SIDE_PX = 160
+# The embedder is less sure of a cover 25 pixels wide than of one in a frame, but gives other outlines almost nothing.
+NEUTRAL_FROM_ABOVE = 0.15
 SAME_PLACE_M = 1.0  # an orthophoto and a drive seldom agree to better than half of this
 USUAL_CAMERA_HEIGHT_M = 2.2
 
@@ -48,7 +51,7 @@ def from_above(job: Job, place: Place, known: Sequence[Asset]) -> list[Asset]:
     candidates = []
     for cover, beliefs in zip(covers, job.namer.probabilities(crops, SIDE_PX), strict=True):
         # Bins and stone balls are round from above too, so every category counts as a rival.
-        looks = {name: round(float(beliefs[job.namer.categories.index(name)]), 3) for name in flat}
+        looks = {name: _on_street_scale(beliefs[job.namer.categories.index(name)]) for name in flat}
         height_m, variance_m2 = _ground(job, place, low, cover.xy)
         candidates.append(
             Asset(
@@ -61,6 +64,11 @@ def from_above(job: Job, place: Place, known: Sequence[Asset]) -> list[Asset]:
             )
         )
     return candidates
+
+
+def _on_street_scale(likeness: float) -> float:
+    shift = logit(UNBOXED_NEUTRAL_LIKENESS) - logit(NEUTRAL_FROM_ABOVE)
+    return round(float(expit(logit(likeness) + shift)), 3)
 
 
 def _ground(job: Job, place: Place, low: Sequence[Asset], xy: Floats) -> tuple[float, float]:
