@@ -125,5 +125,9 @@ def test_a_crop_keeps_only_the_asset_sharp(tmp_path):
 
 def test_a_frame_loses_its_vehicles_and_keeps_its_signs(shared_data):
     image = read_image(sorted((shared_data / "surveys" / "palo-alto" / "images").rglob("*.jpg"))[0])
-    altered = (np.asarray(shareable_frame(image, np.empty((0, 4)))) != image).any(axis=2)
-    assert 0.002 < altered.mean() < 0.5
+    # The first frame has a white car ahead, a dark one on the right, and sky above.
+    altered = (np.asarray(shareable_frame(image, np.array([[1000, 500, 1100, 600]]))) != image).any(axis=2)
+    assert altered[550:630, 560:700].mean() > 0.9
+    assert altered[610:680, 1000:1100].mean() > 0.9
+    assert not altered[500:600, 1000:1100].any()
+    assert not altered[:300].any()

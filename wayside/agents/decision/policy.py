@@ -31,7 +31,7 @@ class Priority(_Entry):
 
     def due(self, found_on: datetime.date) -> datetime.date:
         if self.working_days and self.days:
-            return np.busday_offset(found_on, self.days, roll="backward").item()
+            return datetime.date.fromisoformat(str(np.busday_offset(found_on, self.days, roll="backward")))
         return found_on + datetime.timedelta(self.days)
 
     @property
