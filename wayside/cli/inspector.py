@@ -3,6 +3,7 @@
 import datetime
 import json
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -93,7 +94,7 @@ def chat_command(
     inspector.load()
     note(f'Conversation {name}. Type "help" for examples, and "quit" or Ctrl-D to leave.')
     history = InMemoryHistory([asked for asked, _ in transcript])
-    read = PromptSession("> ", history=history).prompt if sys.stdin.isatty() else input
+    read: Callable[[], str] = PromptSession("> ", history=history).prompt if sys.stdin.isatty() else input
     while True:
         try:
             if (question := read().strip()).casefold() in ("quit", "exit"):

@@ -128,13 +128,14 @@ def query_words(query: Query) -> str:
         case Find():
             return f"{ {'exists': 'whether there are any'}.get(query.op, query.op) } {subject}"
         case Test():
-            opening = "whether" if query.op == "all" else f"what {query.op} of"
-            return f"{opening} {_nested(query.of)} can be found among {selection_words(query.are)}"
+            single = len(query.of.ids) == 1 or (query.of.pick and query.of.pick.count == 1)
+            opening = f"what {query.op} of" if query.op != "all" else "whether" if single else "whether all"
+            return f"{opening} {_nested(query.of)} {'is' if single else 'are'} among {selection_words(query.are)}"
         case CountTest():
             return f"whether there are {COMPARISONS[query.test]} {query.number:g} {subject}"
         case Group():
-            opening = {"value": "the", "group": "count by", "count_distinct": "count the values of"}
-            return f"{opening.get(query.op, f'the {spoken(query.op)}')} {spoken(query.field)} of {subject}"
+            openings = {"value": "the", "group": "count by", "count_distinct": "count the values of"}
+            return f"{openings.get(query.op, f'the {spoken(query.op)}')} {spoken(query.field)} of {subject}"
         case Aggregate():
             grouped = f", by {spoken(query.by)}" if query.by else ""
             return f"the {query.op} {quantity_words(query)} of {subject}{grouped}"

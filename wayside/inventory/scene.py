@@ -92,9 +92,9 @@ class Scene:
             codes, written = pd.factorize(self.table[field])
             texts = [f"{name:.15g}" if isinstance(name, float) else str(name).strip() for name in written]
             spellings = {text.casefold(): text for text in reversed(texts) if text.casefold() not in UNKNOWN}
-            code_of = {key: code for code, key in enumerate(spellings)}
+            code_of = {key: code for code, key in enumerate(sorted(spellings))}
             merged = np.array([*(code_of.get(text.casefold(), -1) for text in texts), -1])
-            self._labels[field] = Labels(list(spellings.values()), merged[codes])
+            self._labels[field] = Labels([spellings[key] for key in code_of], merged[codes])
         return self._labels[field]
 
     def numbers(self, field: str) -> Floats:

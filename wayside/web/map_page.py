@@ -92,7 +92,7 @@ def _chat(visit: Visit) -> None:
                         for reply in ("Yes", "No"):
                             ui.button(reply, on_click=lambda reply=reply: ask(reply)).on("click", choices.delete)
                 _tell_map("light", answer.asset_ids)
-            log.scroll_to(percent=1)
+            log.scroll_to(pixels=1e9)  # a share would be of the height before this answer
             box.run_method("focus")
 
     with ui.scroll_area().classes("grow w-full") as log:

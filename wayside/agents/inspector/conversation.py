@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -107,7 +107,8 @@ class Inspector:
     def _run(self, start: Any, config: Any, progress: Callable[[str], None]) -> Answer:
         results: dict[int, Result] = {}
         lines = []
-        for event in self._graph.stream(start, config, stream_mode="custom", durability="exit"):
+        events: Iterator[Any] = self._graph.stream(start, config, stream_mode="custom", durability="exit")
+        for event in events:
             if isinstance(event, str):
                 lines.append(event)
             else:

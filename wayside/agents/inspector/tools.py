@@ -111,13 +111,16 @@ def standard(desk: Desk, of: Selection) -> Result:
 
     names, ids = _kinds(desk, of)
     standards = Standards(desk.settings.kb, desk.settings.model("text_embedder"))
-    clauses = {}
+    clauses: dict[str, str] = {}
     for name in names:
         words = [spoken(name), *desk.scene.schema.categories[name].aliases]
-        clauses |= {clause.id: clause for clause in standards.search(" ".join(words), MOST_DESCRIBED, mentioning=words)}
+        clauses |= {
+            clause.id: f"{clause.citation}: {clause.text}"
+            for clause in standards.search(" ".join(words), MOST_DESCRIBED, mentioning=words)
+        }
     if not clauses:
         raise Unanswerable(f"No stored standard mentions {selection_words(of)}.")
-    text = "\n".join(f"{clause.citation}: {clause.text}" for clause in clauses.values())
+    text = "\n".join(clauses.values())
     return Result(text=text, asset_ids=ids, reading=f"the standards for {selection_words(of)}", subject=of)
 
 

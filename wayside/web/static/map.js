@@ -34,7 +34,7 @@ class AssetMap {
     const { lat, lng } = this.data;
     const corner = (pick) => [lat, lng].map((axis) => rows.reduce((best, row) => pick(best, axis[row]), axis[rows[0]]));
     const bounds = [corner(Math.min), corner(Math.max)];
-    if (rows.length) this.map.fitBounds(bounds, { padding: [50, 50], maxZoom: 21, animate: false });
+    if (rows.length) this.map.fitBounds(bounds, { padding: [50, 50], maxZoom: 20, animate: false });
     this.draw();
   }
 

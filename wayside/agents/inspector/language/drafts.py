@@ -56,6 +56,8 @@ class Draft:
         categories = context.categories(selection)
         for limit in self.limits:
             _add_condition(selection, limit, categories, context.lexicon)
+        if not self.head and context.implied and _same_fields(selection, context.implied):
+            selection.any_of = [context.implied.model_copy(update={"where": []})]  # "and how many are empty?"
         if self.other and context.subject and not selection.relations and not self.most:
             selection.excluding = context.subject
         if most := self.most:
@@ -77,6 +79,11 @@ class Draft:
             )
         only_earlier = len(selection.any_of) == 1 and selection == Selection(any_of=selection.any_of)
         return selection.any_of[0] if only_earlier else selection
+
+
+def _same_fields(one: Selection, other: Selection) -> bool:
+    fields = [{condition.field for condition in each.where if condition.values} for each in (one, other)]
+    return bool(fields[0]) and fields[0] == fields[1]
 
 
 def _add_condition(selection: Selection, limit: Limit, categories: list[str], lexicon: Lexicon) -> None:

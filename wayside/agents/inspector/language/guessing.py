@@ -64,7 +64,7 @@ class Guesser:
             or not cued
             or names_a_category
             or first(rest, "unknown")
-            or match(rest, ".* id (?:is|has)? need stop?")
+            or match(rest, "[^ thing]* id (?:is|has)? need stop?")
         ):
             return None
         if (verb := match(rest, "which (is) need .*")) and verb[0][0].text.casefold() in ("is", "are"):

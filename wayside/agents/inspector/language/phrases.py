@@ -59,7 +59,7 @@ class _Reader:
         """Whether the next term belongs to the enclosing phrase."""
         if not draft.head:
             return self.ahead("(?:is|has) .*")
-        if self.ahead("(?:and|or|comma)+ to? (?:id|adjective* category) .*") and not draft.limited_after_head:
+        if self.ahead("(?:and|or|comma)+ to? (?:id|(?:adjective|most)* category) .*") and not draft.limited_after_head:
             alike = self.ahead("(?:and|or|comma)+ to? id .*") == (draft.head.kind == "id")
             return not alike or (self.ahead("comma id or .*") and len(draft.selection.ids) == 0)
         if (

@@ -65,11 +65,11 @@ def _predicate(terms: Terms, subject: Selection, context: Context) -> Selection:
 
 def _statistic(terms: Terms, context: Context) -> Query | None:
     if extreme := match(terms, "(?:which|is)* (most) (.*)"):
-        word, rest = extreme[0][0], extreme[1]
+        most, rest = extreme[0][0], extreme[1]
         # "The greatest height" asks for a number; "the tallest" and "the nearest" ask for an asset.
-        if word.fields and word.unit == "named" and word.count == 1 and word.fields != ("distance",):
-            terms = [Term("statistic", op=word.op), Term("field", fields=word.fields), *rest]
-        elif word.unit == "named" and word.op == "minimum" and word.fields == ("distance",):
+        if most.fields and most.unit == "named" and most.count == 1 and most.fields != ("distance",):
+            terms = [Term("statistic", op=most.op), Term("field", fields=most.fields), *rest]
+        elif most.unit == "named" and most.op == "minimum" and most.fields == ("distance",):
             return distance([Term("far"), *rest], context)
     word = first(rewrite(terms, "more than? statistic", list), "statistic")
     if not word:
@@ -140,6 +140,8 @@ def _count(terms: Terms, context: Context) -> Query | None:
         and "inventory" not in terms[0].text
     ):
         raise NotUnderstood(terms)
+    if not first(rest, *NOUNS) and rest and rest[0].kind == "value" and rest[0].text.endswith("s"):
+        raise NotUnderstood(rest)  # "how many pedestrians" is not about pedestrian signals
     if not field:
         return Find(op="count", of=read_phrase(rest, context))
     if first(terms, "differ") or not any(map(context.lexicon.is_numeric, field.fields)):

@@ -66,7 +66,9 @@ def _small_words(terms: Terms, lexicon: Lexicon) -> Terms:
     terms = rewrite(terms, "(?<=id)on (?=stop|$)", lambda: [] if first(terms, "field") else None)
     terms = rewrite(terms, "on (?=value|noun|field|by|link|statistic|number)(?!link (?:number|to|id))|upon", list)
     terms = rewrite(terms, "(on)", lambda on: [replace(on[0], kind="value", op="on", names=("on",))])
-    terms = rewrite(terms, "(noun) (for|is) (?=stop|$)", lambda noun, last: noun + _as("purpose", last, "for do"))
+    terms = rewrite(
+        terms, "(which is [^ stop]* noun) (for|is) (?=stop|$)", lambda noun, last: noun + _as("purpose", last, "for do")
+    )
     terms = rewrite(terms, "(noun|is) (by) (?=id)", lambda before, by: before + _as("link", by, op="within"))
     return without(terms, "for")
 
@@ -98,4 +100,8 @@ def _values(terms: Terms, lexicon: Lexicon) -> Terms:
     terms = rewrite(terms, "(?<!which)(?<!by)(field) (?:is|of|equal|to|by|than|comma)* (not?) (value)", joined)
     terms = rewrite(terms, "(value) (field)", lambda value, field: joined(field, [], value))
     # "Marked as damaged" and "owned by the council" need no more than the value.
-    return rewrite(terms, "(?:by|than) (value)(?!.* than)", lambda value: None if first(terms, "more") else value)
+    return rewrite(
+        terms,
+        "(by|than) (value)",
+        lambda word, value: value if word[0].text.casefold() in ("by", "as") and not first(terms, "more") else None,
+    )
