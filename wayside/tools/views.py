@@ -45,6 +45,12 @@ class Frames:
         image = self.image(frame)
         return None if image is None else crop(image, xyxy, context, wraps=self.survey.is_panorama(frame))
 
+    def window(self, frame: int, middle: Floats, half_px: Floats | float) -> tuple[Floats, Pixels]:
+        """A part of a frame that is known to be readable, and the pixel at its top left corner."""
+        wraps = self.survey.is_panorama(frame)
+        corner = np.floor(middle - half_px).clip((-np.inf if wraps else 0, 0))
+        return corner, crop(self._decoded(int(frame)), np.concatenate([corner, middle + half_px]), 0, wraps=wraps)
+
     def best(self, sights: "Sights", count: int) -> "Sights":
         """A few varied sights, passing over frames that are unreadable, dark, or washed out by glare."""
         sights = sights.varied(count + SPARE_SIGHTS)

@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw
 from wayside.agents.job import Job, Place
 from wayside.agents.perception.overhead import ABOVE, picture_from_above, seen_only_from_above
 from wayside.agents.perception.subjects import centre_of, sights_for, size_of, target_of
-from wayside.core.arrays import Floats, Pixels
+from wayside.core.arrays import Floats
 from wayside.core.files import replacing
 from wayside.core.records import Asset, Measurement, Observation, View
 from wayside.tools.measure import measure
@@ -123,9 +123,7 @@ def _view(job: Job, sights: Sights, row: int) -> View | None:
 def _marked(job: Job, frame: int, xyxy: Floats) -> Image.Image:
     camera, middle = job.survey.camera(frame), (xyxy[:2] + xyxy[2:]) / 2
     half = np.clip(CONTEXT_SIDES * (xyxy[2:] - xyxy[:2]).max(), CONTEXT_PX, camera.height) / 2
-    corner = np.floor(middle - half).clip((-np.inf if job.survey.is_panorama(frame) else 0, 0))
-    pixels: Pixels | None = job.frames.crop(frame, np.concatenate([corner, middle + half]), 0)
-    assert pixels is not None
+    corner, pixels = job.frames.window(frame, middle, half)
     picture = Image.fromarray(pixels)
     outline = (xyxy - np.tile(corner, 2) + (-3, -3, 3, 3)).tolist()
     ImageDraw.Draw(picture).rectangle(outline, outline="red", width=max(2, round(half / 100)))

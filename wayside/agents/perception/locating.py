@@ -21,7 +21,7 @@ SURE_BELIEF = 0.9
 LEAST_PATCH_STRENGTH = 0.15
 MOST_PATCHES = 30  # in a tile
 PATCH_WIDTH_M = 0.75
-ECHO_M = 0.75  # sweeps that are poorly aligned give a plate a second outline this far off
+ECHO_M = 0.9  # sweeps that are poorly aligned give a plate a second outline this far off
 
 Candidate = tuple[Asset, dict[str, float]]  # with its shape's fit to each category
 
@@ -29,7 +29,7 @@ Candidate = tuple[Asset, dict[str, float]]  # with its shape's fit to each categ
 def locate(job: Job, tile: str, piece: Piece) -> Piece:
     place, assets = job.place(tile), piece.assets
     if job.detects:
-        look(job, place, assets, FIRST_VIEWS)
+        look(job, place, assets, FIRST_VIEWS, known=assets)
     assets = _distinct(job, _believed(job, assets), [])
     if job.survey.detections is None:
         settled = [asset for asset in assets if asset.confidence >= 0.5]
@@ -38,7 +38,7 @@ def locate(job: Job, tile: str, piece: Piece) -> Piece:
             for candidate in (*_from_cloud(job, place), *_from_ground(job, place))
             if not any(_covers(job, asset, candidate[0]) for asset in settled)
         ]
-        found = _recognised(job, place, proposed) if job.has_images else [asset for asset, _ in proposed]
+        found = _recognised(job, place, proposed, settled) if job.has_images else [asset for asset, _ in proposed]
         assets = _distinct(job, _believed(job, found), assets)
     assets = _distinct(job, _believed(job, from_above(job, place, assets)), assets)
     assets.sort(key=lambda asset: centre_of(job, asset).round(2).tolist())
@@ -85,11 +85,11 @@ def _from_ground(job: Job, place: Place) -> Iterator[Candidate]:
             yield asset, dict.fromkeys(flat, fit)
 
 
-def _recognised(job: Job, place: Place, candidates: Sequence[Candidate]) -> list[Asset]:
+def _recognised(job: Job, place: Place, candidates: Sequence[Candidate], known: Sequence[Asset]) -> list[Asset]:
     """Names each candidate, spending more views only on those that look promising and are still in doubt."""
     pending = list(candidates)
     for view_count in (FIRST_VIEWS, MORE_VIEWS):
-        look(job, place, [asset for asset, _ in pending], view_count)
+        look(job, place, [asset for asset, _ in pending], view_count, known)
         pending = [candidate for candidate in pending if _name(job, *candidate)]
     return [asset for asset, _ in candidates if asset.support and asset.support.looks]
 

@@ -22,11 +22,11 @@ def look_again(job: Job, tile: str, piece: Piece) -> Piece:
         for request in asset.waiting if asset.id in assets else []:
             match request.kind:
                 case "other_views":
-                    _other_views(job, place, asset, request)
+                    _other_views(job, place, asset, request, piece.assets)
                 case "closer_crop":  # comprehension does the rest, and verification records what came of it
                     attach_views(job, place, [asset], VIEW_COUNT + EXTRA_VIEWS)
                 case "another_category":
-                    reshaped += _another_category(job, place, asset, request)
+                    reshaped += _another_category(job, place, asset, request, piece.assets)
                 case "merge":
                     reshaped += _merge(asset, assets.pop(request.subject or "", None), request)
                 case "split":
@@ -41,10 +41,10 @@ def look_again(job: Job, tile: str, piece: Piece) -> Piece:
     return Piece(assets=list(assets.values()), skipped=piece.skipped | job.frames.take_skipped())
 
 
-def _other_views(job: Job, place: Place, asset: Asset, request: Request) -> None:
+def _other_views(job: Job, place: Place, asset: Asset, request: Request, known: list[Asset]) -> None:
     assert asset.support
     before = len(asset.support.looks)
-    look(job, place, [asset], max(before, MORE_VIEWS - EXTRA_VIEWS) + EXTRA_VIEWS)
+    look(job, place, [asset], max(before, MORE_VIEWS - EXTRA_VIEWS) + EXTRA_VIEWS, known)
     asset.confidence = round(belief(asset.support, asset.category, job.schema.categories[asset.category].form), 4)
     added = len(asset.support.looks) - before
     request.reply = (
@@ -54,9 +54,9 @@ def _other_views(job: Job, place: Place, asset: Asset, request: Request) -> None
     )
 
 
-def _another_category(job: Job, place: Place, asset: Asset, request: Request) -> list[Asset]:
+def _another_category(job: Job, place: Place, asset: Asset, request: Request, known: list[Asset]) -> list[Asset]:
     assert asset.support
-    look(job, place, [asset], len(asset.support.looks) + EXTRA_VIEWS)
+    look(job, place, [asset], len(asset.support.looks) + EXTRA_VIEWS, known)
     other = request.subject or asset.category
     own, rival = (likeness(asset.support, name) or 0 for name in (asset.category, other))
     if rival < 2 * own:

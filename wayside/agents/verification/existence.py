@@ -9,6 +9,7 @@ from wayside.tools.backing import backing_of
 from wayside.tools.views import sights_of
 
 SURE, UNLIKELY = 0.75, 0.5
+SURE_BOXES = 0.8
 LOOSE_POSITION_M = 0.5
 POOR_MISFIT = 2.5
 SIZE_SLACK, WILD_SIZE = 1.3, 2.0
@@ -143,7 +144,12 @@ def rival(case: Case) -> Verdict | None:
         return None
     beliefs = {name: likeness(support, name) or 0 for name in next(iter(support.looks.values()))}
     other = max(beliefs, key=beliefs.__getitem__)
-    if support.boxes is None or beliefs[other] < max(0.5, 3 * beliefs.get(case.asset.category, 0)):
+    # The backs of plates and of signal heads look alike, so a detector that is sure from many sides is believed.
+    if (
+        support.boxes is None
+        or support.boxes > SURE_BOXES
+        or beliefs[other] < max(0.5, 3 * beliefs.get(case.asset.category, 0))
+    ):
         return None
     return Verdict("doubt", f"It looks more like a {other.replace('_', ' ')}.", "another_category", other)
 
