@@ -15,7 +15,8 @@ from langgraph.graph import END, START, StateGraph
 from langsmith import tracing_context
 from pydantic import BaseModel
 
-from wayside.agents import perception, verification
+from wayside.agents import perception, references, verification
+from wayside.agents.comprehension.difference import trusted_categories
 from wayside.agents.decision import decide
 from wayside.agents.job import Job
 from wayside.agents.updating import record_survey
@@ -73,9 +74,8 @@ def run(
         config: RunnableConfig = {"configurable": {"thread_id": agents.thread}, "recursion_limit": 20}
         # LangGraph would otherwise send traces out whenever LANGSMITH_TRACING is set for some other program.
         with tracing_context(enabled=False):
-            state = graph.invoke(
-                None if graph.get_state(config).next else State().model_dump(), config, durability="sync"
-            )
+            start: Any = None if graph.get_state(config).next else State().model_dump()
+            state = graph.invoke(start, config, durability="sync")
         # Checkpoints go first: none may outlive the pieces that it names.
         for thread in {saved.config["configurable"]["thread_id"] for saved in saver.list(None)}:
             saver.delete_thread(thread)
@@ -97,12 +97,13 @@ def _sole_run(job: Job) -> Iterator[None]:
 
 def build_graph(agents: "Agents") -> StateGraph[State]:
     graph = StateGraph(State)
-    for node in (agents.perception, agents.comprehension, agents.verification, agents.inventory, agents.decision):
-        graph.add_node(node)
+    for node in ("perception", "comprehension", "verification", "comparison", "inventory", "decision"):
+        graph.add_node(node, getattr(agents, node))
     graph.add_edge(START, "perception")
     graph.add_edge("perception", "comprehension")
     graph.add_edge("comprehension", "verification")
-    graph.add_conditional_edges("verification", lambda state: "perception" if state.tiles else "inventory")
+    graph.add_conditional_edges("verification", lambda state: "perception" if state.tiles else "comparison")
+    graph.add_edge("comparison", "inventory")
     graph.add_edge("inventory", "decision")
     graph.add_edge("decision", END)
     return graph
@@ -125,7 +126,8 @@ class Agents:
         # Stopping early must not take the attributes from a survey that has them already.
         described = workspace.units(step_key("describe", self.locating_key, self.describer))
         self.describes = until is not Stage.PERCEPTION or bool(described)
-        self.thread = step_key("run", self.locating_key, self.describer, self.describes, replace)
+        self.compared = sorted(trusted_categories(job.settings, job.schema)) if self.describes else []
+        self.thread = step_key("run", self.locating_key, self.describer, self.describes, self.compared, replace)
 
     def perception(self, state: State) -> dict[str, Any]:
         if state.round:
@@ -147,6 +149,24 @@ class Agents:
         update = self._step(state, "verify", "Verifying", work)
         waiting = self.workspace.waiting(update["steps"][-1])
         return update | {"tiles": waiting, "round": state.round + 1}
+
+    def comparison(self, state: State) -> dict[str, Any]:
+        job = self.job
+        earlier = Inventory(job.out).surveys() if self.compared and Inventory.exists(job.out) else []
+        if earlier and earlier[-1].kind == "survey":
+            earlier = earlier[:-1] if self.replace or earlier[-1].fingerprint == job.fingerprint.whole else earlier
+        if not earlier:
+            return {}
+        key = step_key("refer", state.steps[-1], self.compared, [entry.results_digest for entry in earlier])
+        if not self.workspace.units(key):
+            pieces = {
+                tile: self.workspace.latest(state.steps, tile) for tile in self.workspace.units(self.matching_key)
+            }
+            assets = [asset for piece in pieces.values() for asset in piece.assets]
+            references.attach_references(Inventory(job.out), len(earlier), assets, self.compared)
+            self.workspace.save_all(key, pieces)
+        referred = State(steps=[*state.steps, key], tiles=self.workspace.units(key))
+        return self._step(referred, "compare", "Comparing", references.compare_with_references)
 
     def inventory(self, state: State) -> dict[str, Any]:
         job, assets = self.job, list[Asset]()

@@ -4,6 +4,8 @@ import sys
 
 # Importing a module registers its commands.
 from wayside.cli import (  # noqa: F401
+    bench,
+    change,
     detection,
     diagnosis,
     fusion,

@@ -31,6 +31,9 @@ VlmModelOption = Annotated[
 AdapterOption = Annotated[
     str | None, typer.Option("--adapter", metavar="NAME_OR_PATH", help="A LoRA adapter for the VLM.")
 ]
+TrustOption = Annotated[
+    bool, typer.Option("--trust-references", help="Believe comparisons by a VLM that was not tuned on pairs.")
+]
 DetectorOption = Annotated[
     str | None, typer.Option("--detector", metavar="NAME_OR_PATH", help="By default the profile's detector.")
 ]

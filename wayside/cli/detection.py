@@ -39,7 +39,9 @@ def detect(
     """Find assets in images, and write every box with a score from 0.05."""
     from wayside.tools.detect.files import detect_images
 
-    found = detect_images(images, Settings(profile, kb, vlm, vlm_model, adapter, detector), panorama=panorama)
+    found = detect_images(
+        images, Settings(profile, kb, vlm, vlm_model, adapter, detector_model=detector), panorama=panorama
+    )
     found.write_csv(out)
     skipped = f"; {len(found.skipped)} skipped" if found.skipped else ""
     typer.echo(f"{out}: {len(found.boxes)} boxes in {len(images) - len(found.skipped)} images{skipped}.")
@@ -65,7 +67,7 @@ def eval_detection(
     from wayside.evals.detection import evaluate_detection
     from wayside.evals.reporting import show
 
-    settings = Settings(profile, kb, vlm, vlm_model, adapter, detector)
+    settings = Settings(profile, kb, vlm, vlm_model, adapter, detector_model=detector)
     show(evaluate_detection(sources, settings, split=split, protocol=protocol, out=out), as_json)
 
 
@@ -83,5 +85,7 @@ def train_detector(
     """Fine-tune Ultralytics weights or a Grounding DINO on a knowledge base's boxes."""
     from wayside.training import detector as training
 
-    tuned = training.train_detector(kb, out, Settings(profile, kb, vlm, vlm_model, adapter, detector), epochs)
+    tuned = training.train_detector(
+        kb, out, Settings(profile, kb, vlm, vlm_model, adapter, detector_model=detector), epochs
+    )
     typer.echo(f"Tuned. Use it with --detector {tuned}")

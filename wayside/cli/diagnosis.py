@@ -11,6 +11,7 @@ from wayside.cli.app import (
     JsonOption,
     KbOption,
     ProfileOption,
+    TrustOption,
     VlmModelOption,
     VlmOption,
     app,
@@ -32,6 +33,8 @@ def diagnose(
     images: Annotated[list[str], typer.Argument(metavar="IMAGE...", help="Crops, each of one asset.")],
     category: Annotated[str, typer.Option("--category", help="What the crops show, such as traffic_sign.")],
     kb: KbOption = None,
+    reference: Annotated[Path | None, typer.Option(metavar="IMAGE", help="The asset earlier, in good order.")] = None,
+    trust_references: TrustOption = False,
     read_text: Annotated[bool, typer.Option("--read-text", help="Also read free text, such as a legend.")] = False,
     as_json: JsonOption = False,
     profile: ProfileOption = Profile.LITE,
@@ -42,8 +45,8 @@ def diagnose(
     """Give the attributes and condition of the asset in each image."""
     from wayside.agents import comprehension
 
-    settings = Settings(profile, kb, vlm, vlm_model, adapter)
-    for diagnosis in comprehension.diagnose(images, category, settings, read_texts=read_text):
+    settings = Settings(profile, kb, vlm, vlm_model, adapter, trust_references)
+    for diagnosis in comprehension.diagnose(images, category, settings, read_texts=read_text, reference=reference):
         if as_json:
             fields = {"value", "confidence", "best_guess"}
             attributes = {name: found.model_dump(include=fields) for name, found in diagnosis.attributes.items()}
@@ -52,7 +55,7 @@ def diagnose(
         typer.echo(diagnosis.image)
         for name, found in diagnosis.attributes.items():
             answer = found.value or f"unknown (perhaps {found.best_guess})"
-            typer.echo(f"  {name:<14} {answer:<34} {found.confidence:.2f}  {', '.join(found.sources)}")
+            typer.echo(f"  {name:<16} {answer:<34} {found.confidence:.2f}  {', '.join(found.sources)}")
 
 
 @app.command()
@@ -139,6 +142,7 @@ def train_lora(
     out: Annotated[Path | None, typer.Option(help="The adapter's folder. By default KB/adapters/tuned.")] = None,
     attribute: AttributeFilter = None,
     most: Annotated[int | None, typer.Option(min=4, help="The most pictures of each attribute.")] = None,
+    pairs: Annotated[Path | None, typer.Option(metavar="FILE", help="Also learn these labelled pairs.")] = None,
     steps: Annotated[int, typer.Option(min=1)] = 200,
     batch: Annotated[int, typer.Option(min=1)] = 8,
     rank: Annotated[int, typer.Option(min=1, max=256)] = 16,
@@ -151,13 +155,15 @@ def train_lora(
     from wayside.training import lora
 
     recipe = lora.Recipe(steps, batch, rank, learning_rate, seed)
-    tuned = lora.train_lora(Settings(profile, kb, vlm_model=vlm_model), out, recipe, attribute or [], most)
+    tuned = lora.train_lora(Settings(profile, kb, vlm_model=vlm_model), out, recipe, attribute or [], most, pairs)
     accuracy = next(accuracy for step, _, accuracy in tuned.history.validations if step == tuned.history.saved_step)
     typer.echo(
         f"Trained on {tuned.training_pictures} pictures. Step {tuned.history.saved_step} was kept: balanced accuracy "
         f"{accuracy:.2f} on {tuned.validation_pictures} pictures of other groups.\n"
         f"Use it with --adapter {tuned.adapter}. The losses are in {tuned.adapter / 'loss.png'}."
     )
+    if pairs:
+        typer.echo(f"It passed validation on pairs of: {', '.join(tuned.compared) or 'no category'}.")
 
 
 @eval_app.command("attributes")

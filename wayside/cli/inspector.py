@@ -94,7 +94,9 @@ def chat_command(
     inspector.load()
     note(f'Conversation {name}. Type "help" for examples, and "quit" or Ctrl-D to leave.')
     history = InMemoryHistory([asked for asked, _ in transcript])
-    read: Callable[[], str] = PromptSession("> ", history=history).prompt if sys.stdin.isatty() else input
+    read: Callable[[], str] = input
+    if sys.stdin.isatty():
+        read = PromptSession("> ", history=history).prompt
     while True:
         try:
             if (question := read().strip()).casefold() in ("quit", "exit"):

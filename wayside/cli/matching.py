@@ -28,6 +28,15 @@ def eval_inventory(
     show(evaluate_inventory(inventory, survey, out, protocol), as_json)
 
 
+@eval_app.command("verification")
+def eval_verification(inventory: InventoryArgument, survey: SurveyArgument, as_json: JsonOption = False) -> None:
+    """How many false assets, and how many true ones, verification rejected."""
+    from wayside.evals.reporting import show
+    from wayside.evals.verification import evaluate_verification
+
+    show(evaluate_verification(inventory, survey), as_json)
+
+
 @eval_app.command("matching")
 def eval_matching(
     surveys: Annotated[list[Path], typer.Argument(metavar="SURVEY...", help="Surveys with boxes and truth.")],

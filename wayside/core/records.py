@@ -45,6 +45,14 @@ class View(BaseModel):
     context: str | None = None  # a wider picture with the box drawn on it
 
 
+class Reference(BaseModel):
+    """Two crops from a like angle: one from a survey that found the asset sound, and one of now."""
+
+    survey: int
+    earlier: str
+    now: str
+
+
 class Finding(BaseModel):
     """The answer for one attribute. `value` is None, shown as `unknown`, when the evidence is too weak."""
 
@@ -101,6 +109,7 @@ class Asset(BaseModel):
     support: Support | None = None
     observations: list[Observation] = []
     views: list[View] = []
+    reference: Reference | None = None
     points: str | None = None  # a .npy of its cloud points (n, 4): x, y, z about `position`, and intensity
     # Names carry units: height_m, width_m, depth_m, mounting_height_m (lowest point over the ground),
     # centre_height_m (over the ground), facing_deg, lean_deg, reflectivity (0 to 1), point_count.

@@ -41,6 +41,7 @@ class Settings:
     vlm_url: str | None = None
     vlm_model: str | None = None
     adapter: str | None = None
+    trusts_references: bool = False  # even if the VLM was not tuned on pairs
     matcher: str = "rays"
     detector_model: str | None = None
     embedder_model: str | None = None

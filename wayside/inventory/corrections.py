@@ -28,7 +28,7 @@ def corrected(asset: Asset, corrections: Sequence[Correction], schema: Schema, s
                     if {PERSON, "register"} & set(finding.sources)
                 }
             case "attribute" if correction.attribute:
-                known = schema.categories[result.category].attributes.get(correction.attribute)
+                known = schema.categories[result.category].attribute(correction.attribute)
                 _set_attribute(result, correction, known, asset.attributes.get(correction.attribute), seen_in)
         outcome = "fail" if correction.kind in ("reject", "merge") else "pass"
         result.checks.append(Check(name=PERSON, outcome=outcome, reason=in_words(correction)))

@@ -93,7 +93,7 @@ def _finite(position: Point) -> Point:
 
 
 def _attribute_acts(schema: Schema, category: str, values: Mapping[str, str], found: Asset) -> Iterator[dict[str, Any]]:
-    known = schema.categories[category].attributes
+    known = schema.categories[category].correctable(found.attributes)
     for name, value in values.items():
         reading = found.attributes.get(name)
         if name not in known | schema.categories[category].texts and reading is None:

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
+import pandas as pd
 from PIL import Image
 
 from wayside.core.errors import WaysideError
@@ -39,21 +40,29 @@ def read_labels(
 
 def _from_table(path: Path, schema: Schema, split: str | None, category: str | None) -> Iterator[Labelled]:
     table = read_table(path, ["image", *([] if category else ["category"]), *(["split"] if split else [])])
-    if split and len(table):
-        splits = table["split"].str.casefold()
-        if not (splits == split.casefold()).any():
-            raise WaysideError(f"{path}: no row has the split {split!r}. It has: {', '.join(sorted(set(splits)))}.")
-        table = table[splits == split.casefold()]
+    table = rows_of_split(table, split, path)
     for line, row in zip(table.index, table.to_dict("records"), strict=True):
-        image = path.parent / row["image"].replace("\\", "/")
-        if not image.is_file():
-            raise WaysideError(
-                f"{path}: line {line} names {image}, which is no file. Give paths from the table's folder."
-            )
+        image = image_named(row["image"], path, line)
         if not (written := row.get("category") or category):
             raise WaysideError(f"{path}: line {line} has no category. Fill it in, or give --category.")
         labels = {str(name): value for name, value in row.items() if name not in RESERVED_COLUMNS}
         yield Labelled(image, _category(written, schema), _tidy(labels), row.get("group", ""), str(path.resolve()))
+
+
+def rows_of_split(table: pd.DataFrame, split: str | None, path: Path) -> pd.DataFrame:
+    if not (split and len(table)):
+        return table
+    splits = table["split"].str.casefold()
+    if not (splits == split.casefold()).any():
+        raise WaysideError(f"{path}: no row has the split {split!r}. It has: {', '.join(sorted(set(splits)))}.")
+    return table[splits == split.casefold()]
+
+
+def image_named(written: str, path: Path, line: int) -> Path:
+    image = path.parent / written.replace("\\", "/")
+    if not image.is_file():
+        raise WaysideError(f"{path}: line {line} names {image}, which is no file. Give paths from the table's folder.")
+    return image
 
 
 def _from_whu(folder: Path, schema: Schema) -> Iterator[Labelled]:

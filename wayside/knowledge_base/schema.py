@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -10,6 +11,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from wayside.core.errors import WaysideError
 
 SHIPPED_SCHEMA = Path(__file__).with_name("schema.toml")
+NO_DEFECT = "no_defect"  # the condition that every category has
 MOST_VALUES = 200  # of one attribute; more is a column of free text or of numbers
 
 Defect = Literal[
@@ -73,6 +75,26 @@ class Attribute(_Entry):
         return next((value for value in self.values if spelling_key(value) == wanted), written)
 
 
+class Condition(_Entry):
+    """Something that is true or false of an asset, when it is set beside an earlier picture of itself."""
+
+    statement: str
+    defect: Defect | None = None
+
+
+def _with_no_defect(conditions: dict[str, Condition]) -> dict[str, Condition]:
+    return conditions | {NO_DEFECT: conditions.get(NO_DEFECT, Condition(statement="it has no defect"))}
+
+
+USUAL_CONDITIONS = {
+    "body_deformed": Condition(statement="it is bent, dented or broken", defect="damaged"),
+    "body_tilted": Condition(statement="it is tilted or has fallen", defect="tilted"),
+    "paint_aged": Condition(statement="it is faded or aged", defect="faded"),
+    "vandalised": Condition(statement="it has graffiti or stickers", defect="graffiti"),
+    "soiled": Condition(statement="it is dirty", defect="dirty"),
+}
+
+
 class Category(_Entry):
     prefix: str = ""  # of its assets' ids
     aliases: list[str] = []
@@ -83,6 +105,18 @@ class Category(_Entry):
     centre_height_m: Range = (-0.5, 20.0)  # over the ground
     attributes: dict[str, Attribute] = {}
     texts: dict[str, str] = {}  # what a VLM can read off the asset, each with its question
+    conditions: Annotated[dict[str, Condition], AfterValidator(_with_no_defect)] = _with_no_defect(USUAL_CONDITIONS)
+
+    def attribute(self, name: str) -> Attribute | None:
+        """A condition counts as an attribute that is yes or no."""
+        if name in self.attributes or name not in self.conditions:
+            return self.attributes.get(name)
+        defect = self.conditions[name].defect
+        return Attribute(values=["no", "yes"], defects={"yes": defect} if defect else {})
+
+    def correctable(self, answered: Iterable[str]) -> dict[str, Attribute]:
+        """Its attributes, and those of its conditions that are among the `answered`."""
+        return self.attributes | {name: known for name in answered if (known := self.attribute(name))}
 
 
 class Schema(BaseModel):
@@ -101,7 +135,7 @@ class Schema(BaseModel):
         raise WaysideError(f"No category is named {written!r}. Use one of {', '.join(self.categories)}.")
 
     def defect(self, category: str, attribute: str, value: str | None) -> Defect | None:
-        known = self.categories[category].attributes.get(attribute) if category in self.categories else None
+        known = self.categories[category].attribute(attribute) if category in self.categories else None
         return known.defects.get(value or "") if known else None
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from typing import Any
 
@@ -37,15 +37,14 @@ class Embedder:
 
     def glimpses(self, images: Sequence[Pixels], side_px: int) -> Floats:
         """Like `images`, but resized to `side_px`. The cost falls with the area, and small crops lose little."""
-        tower = self._model[0]
+        return _unit(np.concatenate([_array(output.pooler_output) for output in self._see(images, side_px)]))
+
+    def regions(self, images: Sequence[Pixels]) -> Floats:
+        """(n, 17, d): each image's embedding, then the mean patch of each cell of a 4 x 4 grid."""
         batches = []
-        for start in range(0, len(images), BATCH):
-            pictures = [Image.fromarray(image) for image in images[start : start + BATCH]]
-            size = {"height": side_px, "width": side_px}
-            pixels = tower.processor.image_processor(pictures, size=size, return_tensors="pt").pixel_values
-            with torch.inference_mode():
-                output = tower.model.get_image_features(pixels.to(device(), precision()), interpolate_pos_encoding=True)
-            batches.append(output.pooler_output.float().cpu().numpy())
+        for output in self._see(images):
+            cells = torch.nn.functional.adaptive_avg_pool2d(_grid(output.last_hidden_state).movedim(3, 1), 4)
+            batches.append(_array(torch.cat([output.pooler_output[:, None], cells.flatten(2).mT], dim=1)))
         return _unit(np.concatenate(batches))
 
     def images_with_textures(self, images: Sequence[Pixels]) -> tuple[Floats, Floats]:
@@ -53,20 +52,27 @@ class Embedder:
 
         The embedding says what a thing is. The patches, which are not unit vectors, keep what state it is in.
         """
-        tower = self._model[0]
         embeddings, textures = [], []
+        for output in self._see(images, output_hidden_states=True):
+            patches = _grid(output.hidden_states[len(output.hidden_states) * 3 // 4])
+            side = patches.shape[1]
+            inside = slice(round(side / 5), side - round(side / 5))  # a crop's margin is context
+            centre = patches[:, inside, inside].flatten(1, 2)
+            embeddings.append(_array(output.pooler_output))
+            textures.append(_array(torch.cat([centre.mean(1), centre.std(1)], dim=1)))
+        return _unit(np.concatenate(embeddings)), np.concatenate(textures)
+
+    def _see(self, images: Sequence[Pixels], side_px: int | None = None, **options: bool) -> Iterator[Any]:
+        tower = self._model[0]
+        resizing = {"size": {"height": side_px, "width": side_px}} if side_px else {}
         for start in range(0, len(images), BATCH):
             pictures = [Image.fromarray(image) for image in images[start : start + BATCH]]
-            pixels = tower.processor.image_processor(pictures, return_tensors="pt").pixel_values
+            pixels = tower.processor.image_processor(pictures, return_tensors="pt", **resizing).pixel_values
             with torch.inference_mode():
-                output = tower.model.get_image_features(pixels.to(device(), precision()), output_hidden_states=True)
-            patches = output.hidden_states[len(output.hidden_states) * 3 // 4].float()
-            side = int(patches.shape[1] ** 0.5)
-            inside = slice(round(side / 5), side - round(side / 5))  # a crop's margin is context
-            centre = patches[:, -side * side :].unflatten(1, (side, side))[:, inside, inside].flatten(1, 2)
-            embeddings.append(output.pooler_output.float().cpu().numpy())
-            textures.append(torch.cat([centre.mean(1), centre.std(1)], dim=1).cpu().numpy())
-        return _unit(np.concatenate(embeddings)), np.concatenate(textures)
+                output = tower.model.get_image_features(
+                    pixels.to(device(), precision()), interpolate_pos_encoding=bool(side_px), **options
+                )
+            yield output
 
     def phrases(self, phrases: Sequence[str]) -> Floats:
         """Kept in the user's cache folder, since every command asks for the same few hundred."""
@@ -90,6 +96,15 @@ class Embedder:
 
     def _encode(self, items: Sequence[object], **options: object) -> Floats:
         return _unit(np.asarray(self._model.encode(items, batch_size=BATCH, show_progress_bar=False, **options), "f4"))
+
+
+def _grid(tokens: torch.Tensor) -> torch.Tensor:
+    side = int(tokens.shape[1] ** 0.5)
+    return tokens[:, -side * side :].float().unflatten(1, (side, side))
+
+
+def _array(tensor: torch.Tensor) -> Floats:
+    return tensor.float().cpu().numpy()
 
 
 def _unit(vectors: Floats) -> Floats:

@@ -34,12 +34,17 @@ def caching_vlm(settings: Settings) -> "LocalVlm":
     return LocalVlm(name, adapter_folder(settings), folder)
 
 
-def adapter_folder(settings: Settings) -> str | None:
+def adapter_places(settings: Settings) -> list[Path]:
     """`--adapter` is a folder, or the name of one that `wayside train lora` left in the knowledge base."""
     if not settings.adapter:
+        return []
+    return [Path(settings.adapter), *([settings.kb / "adapters" / settings.adapter] if settings.kb else [])]
+
+
+def adapter_folder(settings: Settings) -> str | None:
+    if not settings.adapter:
         return None
-    places = [Path(settings.adapter), *([settings.kb / "adapters" / settings.adapter] if settings.kb else [])]
-    for place in places:
+    for place in adapter_places(settings):
         if (place / "adapter_config.json").is_file() and (place / "adapter_model.safetensors").is_file():
             return str(place)
     raise WaysideError(

@@ -1,7 +1,7 @@
 """Writes the tile store in one pass.
 
-Each part of a chunk of points is sorted by cell and appended to one file. An index of runs says where each cell's points lie, so
-memory holds one chunk and the index, whatever order the points come in.
+Each part of a chunk of points is sorted by cell and appended to one file. An index of runs says where each cell's
+points lie, so memory holds one chunk and the index, whatever order the points come in.
 """
 
 from concurrent.futures import ThreadPoolExecutor

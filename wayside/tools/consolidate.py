@@ -45,4 +45,4 @@ def consolidate(survey: Survey, detections: Detections, tracks: Tracks, wanted: 
 def _seen_apart(first: Detections, second: Detections) -> bool:
     together = first.frame[:, None] == second.frame
     apart = np.count_nonzero(together & (overlap(first.xyxy, second.xyxy, of_smaller=True) < 0.5))
-    return apart >= max(2, APART_SHARE * min(len(first), len(second)))
+    return int(apart) >= max(2, APART_SHARE * min(len(first), len(second)))

@@ -20,7 +20,9 @@ LEAST_LIKENESS = 0.8
 def seek_again(frames: Frames, boxes: Detections, schema: Schema) -> Detections:
     """For each confident box, the one box in another station that looks most like it, if any does."""
     boxes = boxes[boxes.score >= LEAST_SCORE]
-    return Detections.join([_seek(frames, boxes[[row]], schema) for row in np.argsort(boxes.frame, kind="stable")])
+    return Detections.join(
+        [_seek(frames, boxes[row : row + 1], schema) for row in np.argsort(boxes.frame, kind="stable")]
+    )
 
 
 def _seek(frames: Frames, box: Detections, schema: Schema) -> Detections:

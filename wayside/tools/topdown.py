@@ -50,12 +50,12 @@ class GroundGrid:
             return None
         # Interpolating across a panorama's seam, or past the edge of what is seen, would give wrong pixels.
         jump = cv2.morphologyEx(pixels[..., 0], cv2.MORPH_GRADIENT, np.ones((3, 3))) > camera.width / 2
-        left, top, width, height = cv2.boundingRect(seen.astype(np.uint8))
+        left, top, width, height = cv2.boundingRect(np.array(seen, np.uint8))
         nodes = np.s_[top : top + height, left : left + width]
-        seen = cv2.erode((seen & ~jump).astype(np.uint8), np.ones((3, 3)))[nodes]
+        sound = cv2.erode((seen & ~jump).astype(np.uint8), np.ones((3, 3)))[nodes]
         source = cv2.resize(pixels[nodes] - 0.5, None, fx=STRIDE, fy=STRIDE)
         return TopDown(
             window=np.s_[top * STRIDE : (top + height) * STRIDE, left * STRIDE : (left + width) * STRIDE],
             grey=cv2.cvtColor(cv2.remap(image, source[..., 0], source[..., 1], cv2.INTER_LINEAR), cv2.COLOR_RGB2GRAY),
-            seen=seen.repeat(STRIDE, axis=0).repeat(STRIDE, axis=1) > 0,
+            seen=sound.repeat(STRIDE, axis=0).repeat(STRIDE, axis=1) > 0,
         )

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from wayside.agents.comprehension.difference import PAIR_CARD
 from wayside.agents.comprehension.questions import enquiry_about
 from wayside.core.errors import WaysideError
 from wayside.core.files import replacing
@@ -17,8 +18,10 @@ from wayside.core.progress import note, track
 from wayside.core.settings import Settings
 from wayside.knowledge_base.evidence import Evidence, Knowledge, in_turns
 from wayside.knowledge_base.exemplars import Exemplar, ExemplarStore
+from wayside.knowledge_base.pairs import read_pairs
 from wayside.models.vlm import Enquiry
 from wayside.models.vlm_loading import caching_vlm
+from wayside.training import lora_pairs
 from wayside.training.lora_steps import History, Lesson, Recipe, Tuning
 
 VALIDATION_SHARE = 0.15
@@ -34,6 +37,7 @@ class Tuned:
     training_pictures: int
     validation_pictures: int
     history: History
+    compared: list[str]  # the categories that it is now trusted to judge against a reference
 
 
 def train_lora(
@@ -42,6 +46,7 @@ def train_lora(
     recipe: Recipe | None = None,
     attributes: Sequence[str] = (),
     most_pictures: int | None = None,
+    pairs: Path | None = None,
 ) -> Tuned:
     """Resumes when repeated. `most_pictures` limits each attribute, at the cost of its common values."""
     recipe = recipe or Recipe()
@@ -49,12 +54,16 @@ def train_lora(
     out = out or store.kb / "adapters" / "tuned"
     if (out / "adapter_config.json").exists() and not (out / "checkpoint").is_dir():
         raise WaysideError(f"{out}: holds an adapter from elsewhere. Give another folder with --out.")
-    knowledge = Knowledge(settings, store.read())
+    knowledge = Knowledge(settings, store.read() if store.kb.exists() or not pairs else [])
     facts = _facts(knowledge, attributes, most_pictures)
-    if not facts:
+    labelled = read_pairs(pairs, knowledge.schema) if pairs else []
+    pair_training, pair_validation = lora_pairs.split_pairs(labelled, lora_pairs.VALIDATION_SHARE, recipe.seed)
+    if pairs and not pair_validation:
+        raise WaysideError(f"{pairs}: too few groups to keep some for validation. Add pairs of more assets.")
+    if not (facts or pairs):
         raise WaysideError(f"{store.kb}: no attribute asked for has exemplars of two values. Run `wayside learn`.")
     held_out = validation_groups(facts, recipe.seed)
-    if not held_out:
+    if not (held_out or pairs):
         raise WaysideError(f"{store.kb}: too few groups to keep some for validation. Teach more assets of each value.")
     training = {name: own for name, own in facts.items() if _exemplar(own).group not in held_out}
     checking = [name for name in sorted(facts) if name not in training and not _exemplar(facts[name]).synthetic]
@@ -62,6 +71,8 @@ def train_lora(
 
     vlm = caching_vlm(replace(settings, adapter=None))
     lessons = _lessons(training, held_out, settings)
+    lessons += lora_pairs.pair_lessons(lora_pairs.with_references_as_sound(pair_training), knowledge.schema)
+    pair_validation = pair_validation[:MOST_VALIDATED]
     exemplars = [_exemplar(own) for own in facts.values()]
     taught = (
         vlm.name,
@@ -69,16 +80,23 @@ def train_lora(
         knowledge.schema,
         exemplars,
         attributes,
+        [(pair.reference, pair.image, sorted(pair.conditions)) for pair in labelled],
         [one.text for one in lessons[0].enquiry().questions],
     )
     tuning = Tuning(vlm, recipe, out, hashlib.sha256(repr(taught).encode()).hexdigest())
     if done := len(tuning.history.losses):
         note(f"Resuming after step {done} of {recipe.steps}.")
-    steps = tuning.run(lessons, _lessons(validation, set(), settings))
+    (out / PAIR_CARD).unlink(missing_ok=True)  # it vouches for weights that are about to change
+    checks = _lessons(validation, set(), settings) + lora_pairs.pair_lessons(pair_validation, knowledge.schema)
+    steps = tuning.run(lessons, checks)
     for _ in track(steps, "Tuning", recipe.steps - done):
         pass
     _plot(tuning.history, out / "loss.png")
-    return Tuned(out, len(training), len(validation), tuning.history)
+    compared = []
+    if pairs:
+        kept = caching_vlm(replace(settings, adapter=str(out)))
+        compared = lora_pairs.write_pair_card(kept, pair_validation, knowledge.schema, out)
+    return Tuned(out, len(lessons), len(checks), tuning.history, compared)
 
 
 def _facts(knowledge: Knowledge, attributes: Sequence[str], most_pictures: int | None) -> Facts:

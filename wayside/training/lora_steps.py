@@ -1,6 +1,7 @@
 """The optimisation of a LoRA adapter, with checkpoints. It knows enquiries and their answers, and nothing of assets."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -23,6 +24,7 @@ LABEL_SMOOTHING = 0.04
 WARM_UP_SHARE = 0.08
 STEPS_A_CHECKPOINT = 10
 VALIDATIONS = 5
+CHECKPOINT = "checkpoint/state.safetensors"
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,13 @@ class Lesson:
     enquiry: Callable[[], Enquiry]  # made when needed, so that the pictures are never all in memory
     answers: list[int]  # the right option of each question
     weight: float = 1.0
+    balanced: bool = False  # the questions that share an answer count together as one
+
+    @property
+    def shares(self) -> list[float]:
+        """Of its loss, for each question."""
+        counts = Counter(self.answers)
+        return [1 / (counts[one] * len(counts) if self.balanced else len(self.answers)) for one in self.answers]
 
 
 @dataclass
@@ -49,20 +58,23 @@ class History:
 
 
 class Tuning:
-    """Continues from the checkpoint in `out`, if that was made under the same `fingerprint`."""
+    """Continues from the checkpoint in `out`, if that was made under the same `fingerprint`.
 
-    def __init__(self, vlm: LocalVlm, recipe: Recipe, out: Path, fingerprint: str) -> None:
+    Without `out`, only `vlm` is changed.
+    """
+
+    def __init__(self, vlm: LocalVlm, recipe: Recipe, out: Path | None = None, fingerprint: str = "") -> None:
         self._vlm, self._recipe, self._out, self._fingerprint = vlm, recipe, out, fingerprint
-        self._checkpoint = out / "checkpoint" / "state.safetensors"
         torch.manual_seed(recipe.seed)
         config = LoraConfig(r=recipe.rank, lora_alpha=2 * recipe.rank, target_modules=TUNED_LAYERS)
         self._peft = get_peft_model(vlm.model, config)
         self._weights = {name: weights for name, weights in vlm.model.named_parameters() if weights.requires_grad}
         self._optimiser = torch.optim.AdamW(self._weights.values(), recipe.learning_rate, fused=True)
         self.history = History()
-        self._resume()
+        if out:
+            self._resume(out / CHECKPOINT)
 
-    def run(self, lessons: Sequence[Lesson], validation: Sequence[Lesson]) -> Iterator[int]:
+    def run(self, lessons: Sequence[Lesson], validation: Sequence[Lesson] = ()) -> Iterator[int]:
         """Yields each step as it is finished. The adapter in `out` is the best so far on the validation lessons."""
         steps = self._recipe.steps
         chances = np.array([lesson.weight for lesson in lessons])
@@ -72,10 +84,10 @@ class Tuning:
             self._step(
                 step, [lessons[row] for row in draw.choice(len(lessons), self._recipe.batch, p=chances / chances.sum())]
             )
-            if step == steps or step % max(steps // VALIDATIONS, 1) == 0:
-                self._validate(step, validation)
-            if step == steps or step % STEPS_A_CHECKPOINT == 0:
-                self._save_checkpoint()
+            if self._out and (step == steps or step % max(steps // VALIDATIONS, 1) == 0):
+                self._validate(step, validation, self._out)
+            if self._out and (step == steps or step % STEPS_A_CHECKPOINT == 0):
+                self._save_checkpoint(self._out / CHECKPOINT)
             yield step
 
     def _step(self, step: int, batch: Sequence[Lesson]) -> None:
@@ -100,12 +112,12 @@ class Tuning:
         for lesson, reply in zip(lessons, replies, strict=True):
             pairs = list(zip(reply, lesson.answers, strict=True))
             each = [-(1 - LABEL_SMOOTHING) * logs[answer] - LABEL_SMOOTHING * logs.mean() for logs, answer in pairs]
-            losses.append(torch.stack(each).mean())
-            right.append(float(np.mean([int(logs.argmax()) == answer for logs, answer in pairs])))
+            losses.append(torch.stack(each) @ torch.tensor(lesson.shares, device=device()))
+            right.append(float(np.dot([int(logs.argmax()) == answer for logs, answer in pairs], lesson.shares)))
         return torch.stack(losses), right
 
     @torch.no_grad()
-    def _validate(self, step: int, lessons: Sequence[Lesson]) -> None:
+    def _validate(self, step: int, lessons: Sequence[Lesson], out: Path) -> None:
         size = self._recipe.batch
         parts = [self._judge(lessons[start : start + size]) for start in range(0, len(lessons), size)]
         weights = [lesson.weight for lesson in lessons]
@@ -114,28 +126,28 @@ class Tuning:
         self.history.validations.append((step, float(loss), float(accuracy)))
         if accuracy >= max(earlier for _, _, earlier in self.history.validations):
             self.history.saved_step = step
-            draft = self._out / "checkpoint" / "adapter"
+            draft = out / "checkpoint" / "adapter"
             self._peft.save_pretrained(draft, save_embedding_layers=False)
             for name in ("adapter_model.safetensors", "adapter_config.json"):
-                (draft / name).replace(self._out / name)
+                (draft / name).replace(out / name)
 
-    def _save_checkpoint(self) -> None:
+    def _save_checkpoint(self, path: Path) -> None:
         tensors = {f"weights/{name}": weights.detach() for name, weights in self._weights.items()}
         for name, weights in self._weights.items():
             tensors |= {f"{kind}/{name}": value for kind, value in self._optimiser.state[weights].items()}
         notes = {"fingerprint": self._fingerprint, "history": json.dumps(asdict(self.history))}
-        with replacing(self._checkpoint) as draft:
+        with replacing(path) as draft:
             save_file(tensors, draft, notes)
 
-    def _resume(self) -> None:
-        if not self._checkpoint.exists():
+    def _resume(self, path: Path) -> None:
+        if not path.exists():
             return
-        with safe_open(self._checkpoint, "pt") as checkpoint:
+        with safe_open(path, "pt") as checkpoint:
             notes = checkpoint.metadata()
         if notes["fingerprint"] != self._fingerprint:
             return
         self.history = History(**json.loads(notes["history"]))
-        for key, tensor in load_file(self._checkpoint, device=str(device())).items():
+        for key, tensor in load_file(path, device=str(device())).items():
             kind, _, name = key.partition("/")
             if kind == "weights":
                 self._weights[name].data.copy_(tensor)

@@ -79,7 +79,7 @@ class Corrections:
         @ui.refreshable
         def attributes() -> None:
             fields.clear()
-            for name, attribute in categories[category.value].attributes.items():
+            for name, attribute in categories[category.value].correctable(asset.attributes).items():
                 finding = asset.attributes.get(name) if category.value == asset.category else None
                 now = finding.value if finding and finding.value else UNKNOWN
                 options = list(dict.fromkeys([*attribute.values, now, UNKNOWN]))

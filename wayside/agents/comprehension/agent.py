@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from wayside.agents.comprehension.belief import SURE, Belief
+from wayside.agents.comprehension.difference import Pair, compare_pairs, trusted_categories
 from wayside.agents.comprehension.fusion import load_fusion
 from wayside.agents.comprehension.questions import enquiry_about
 from wayside.core.arrays import Floats, Pixels
@@ -183,15 +184,21 @@ def _set_by_people(asset: Asset) -> dict[str, Finding]:
 
 
 def diagnose(
-    images: Sequence[str | Path], category: str, settings: Settings | None = None, *, read_texts: bool = False
+    images: Sequence[str | Path],
+    category: str,
+    settings: Settings | None = None,
+    *,
+    read_texts: bool = False,
+    reference: str | Path | None = None,
 ) -> Iterator[Diagnosis]:
     """Each image is a crop of one asset of the category. Answers come a batch at a time, in the images' order.
 
+    With `reference`, an earlier crop of that asset in good order, the category's conditions are judged too.
     An unreadable image is passed over, and raised when the others have been answered.
     """
     comprehension = Comprehension(settings or Settings())
     category = comprehension.schema.require_category(category)
-    faults = []
+    earlier, faults = read_image(Path(reference)) if reference else None, []
     for start in range(0, len(images), IMAGES_A_BATCH):
         subjects = []
         for image in images[start : start + IMAGES_A_BATCH]:
@@ -200,6 +207,12 @@ def diagnose(
             except UnreadableImage as error:
                 faults.append(error)
         names = [name for subject in subjects for name in subject.crops]
-        yield from map(Diagnosis, names, comprehension.examine(subjects, read_texts=read_texts))
+        findings = comprehension.examine(subjects, read_texts=read_texts)
+        if earlier is not None:
+            pairs = [Pair(category, crop, earlier) for subject in subjects for crop in subject.crops.values()]
+            trusted = trusted_categories(comprehension.settings, comprehension.schema)
+            conditions = compare_pairs(comprehension.vlm, comprehension.schema, pairs, trusted)
+            findings = [own | more for own, more in zip(findings, conditions, strict=True)]
+        yield from map(Diagnosis, names, findings)
     if faults:
         raise UnreadableImage(f"{faults[0]} Images skipped: {len(faults)} of {len(images)}.")

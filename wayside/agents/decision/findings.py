@@ -35,7 +35,8 @@ def problems(
         return
 
     for defect, name, finding, answered in defects_of(asset, schema):
-        if asset.change == Change.NOT_SEEN and schema.categories[asset.category].attributes[name].passing:
+        attribute = schema.categories[asset.category].attribute(name)
+        if asset.change == Change.NOT_SEEN and attribute and attribute.passing:
             continue
         survey = read_in(finding, state.seen_in)
         basis = f"{finding.confidence:.0%}; from {in_words(', '.join(finding.sources)) or 'the survey'}"

@@ -53,7 +53,8 @@ def _take_measurements(job: Job, asset: Asset, form: str, centre: Floats, found:
     if boxed and not WHOLE_SHARE < found["height_m"].value / max(size_of(asset)[1], 0.01) < 1 / WHOLE_SHARE:
         asset.measurements |= {name: found[name] for name in ("lean_deg", "reflectivity") if name in found}
         if form == "pole":
-            asset.position = (*(centre + job.survey.origin)[:2].tolist(), asset.position[2])
+            x, y, _ = (centre + job.survey.origin).tolist()
+            asset.position = (x, y, asset.position[2])
         return
     asset.measurements |= found
     rays_m2 = np.trace(asset.covariance_m2) if asset.covariance_m2 else np.inf

@@ -20,11 +20,11 @@ def lift_boxes(job: Job, boxes: Detections) -> tuple[list[Asset], Ints]:
     """The assets found, and the rows of the boxes that show them."""
     survey = job.survey
     centre, fit = np.zeros((len(boxes), 3)), np.zeros(len(boxes))
-    for tile, rows in _boxes_by_tile(job, boxes).items():
+    for tile, crossing in _boxes_by_tile(job, boxes).items():
         place = job.place(tile)
         if place.points is None or place.ground is None:
             continue
-        for row in rows:
+        for row in crossing:
             category = job.schema.categories[boxes.category[row]]
             found = lift(survey, boxes.frame[row], boxes.xyxy[row], place.points, place.ground, category)
             if found and place.holds(found.centre) and found.fit > fit[row]:

@@ -133,4 +133,6 @@ def on_ray(folder: Path, large: bool) -> list[Timing]:
     with local_cluster(2) as address:
         spread_s, _ = command("run", street, "--out", folder / "spread", "--ray", address)
     remark = "identical inventories" if contents(folder / "alone") == contents(folder / "spread") else "THEY DIFFER"
-    return [Timing(f"run on two Ray workers, {length_m} m of cloud and boxes", spread_s, "one process", alone_s, remark)]
+    return [
+        Timing(f"run on two Ray workers, {length_m} m of cloud and boxes", spread_s, "one process", alone_s, remark)
+    ]

@@ -23,7 +23,9 @@ class Picture(NamedTuple):
 
 def pictures(inventory: Inventory, asset: Asset, schema: Schema) -> list[Picture]:
     """The best views, after the best of the survey before where the asset has changed."""
-    views = [(view, "last seen" if asset.change == Change.MISSING else f"{view.range_m:.0f} m") for view in asset.views]
+    views = [(view, f"{view.range_m:.0f} m" if view.range_m else "from above") for view in asset.views]
+    if asset.change == Change.MISSING:
+        views = [(view, "last seen") for view in asset.views]
     if asset.change in (Change.CHANGED, Change.MOVED):
         sightings = [entry.asset for entry in inventory.history(asset.id) if entry.asset]
         views = [(view, "before") for earlier in sightings[-2:-1] for view in earlier.views[:1]] + views
