@@ -1,5 +1,6 @@
 import os
 import signal
+import socket
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,12 @@ from wayside.agents import perception
 from wayside.evals.benchmarks.whole_run import contents, local_cluster
 
 pytest.importorskip("ray")
+
+
+def test_a_dead_address_is_refused(boxes_street, tmp_path):
+    with socket.socket() as unheard, pytest.raises(wayside.WaysideError, match="no Ray cluster answers"):
+        unheard.bind(("127.0.0.1", 0))
+        wayside.run(boxes_street, tmp_path, ray_address=f"127.0.0.1:{unheard.getsockname()[1]}")
 
 
 def test_two_workers_of_which_one_is_killed_match_one_process(cloud_street, cloud_inventory, tmp_path, monkeypatch):

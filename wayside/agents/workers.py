@@ -1,10 +1,12 @@
 """Runs a step's function over its units: in this process, or on a Ray cluster."""
 
 import os
+import socket
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from wayside.agents.job import Job
 from wayside.agents.workspace import Piece
@@ -15,6 +17,7 @@ Work = Callable[[Job, str, Piece], Piece]
 Workers = Callable[[Work, Iterable[tuple[str, Piece]]], Iterator[tuple[str, Piece]]]
 
 RETRIES = 3
+CONNECT_TIMEOUT_S = 10
 
 
 @contextmanager
@@ -26,10 +29,11 @@ def open_workers(job: Job, ray_address: str | None) -> Iterator[Workers]:
     try:
         import ray
 
+        _knock(ray_address)
         ray.init(ray_address, log_to_driver=False, logging_level="ERROR")
     except ImportError:
         raise WaysideError("--ray needs Ray. Install wayside with the `ray` extra.") from None
-    except (ConnectionError, ValueError) as error:
+    except (OSError, ValueError) as error:
         raise WaysideError(f"{ray_address}: no Ray cluster answers ({error}). Start one with `ray start`.") from error
     try:
         yield _actor_pool(ray, job)
@@ -39,6 +43,13 @@ def open_workers(job: Job, ray_address: str | None) -> Iterator[Workers]:
         raise WaysideError(f"{ray_address}: a worker kept dying. Check its memory, then repeat the command.") from error
     finally:
         ray.shutdown()
+
+
+def _knock(address: str) -> None:
+    """Ray itself would retry a dead address for a quarter of an hour. `auto` and `local` have no port."""
+    parts = urlsplit(address if "://" in address else f"//{address}")
+    if parts.port:
+        socket.create_connection((parts.hostname, parts.port), CONNECT_TIMEOUT_S).close()
 
 
 class _Actor:

@@ -1,5 +1,7 @@
 """Rules on whether the asset is there, and is what perception took it for."""
 
+import math
+
 import numpy as np
 
 from wayside.agents.perception.recognition import likeness
@@ -16,6 +18,7 @@ SIZE_SLACK, WILD_SIZE = 1.3, 2.0
 HEIGHT_SLACK_M, WILD_HEIGHT_M = 0.3, 0.9
 CAMERA_HEIGHT_M = (0.8, 4.0)
 PLAIN_SIGHT = 0.3  # the quality of a view in which a detector should manage
+SAME_PLACE_M, BESIDE_M = 0.4, 0.8
 LANE_M = 4.5  # from the route: what stands at head height in the next lane is traffic
 
 
@@ -158,10 +161,27 @@ def duplicate(case: Case) -> Verdict | None:
     """Once measured, two records can turn out to stand in one place. The more believed one asks for the merge."""
     asset = case.asset
     for other in case.neighbours if asset.points else []:
-        close = other.category == asset.category and np.linalg.norm(np.subtract(asset.position, other.position)) < 0.35
-        if close and (other.confidence, other.id) < (asset.confidence, asset.id) and is_same_thing(asset, other):
+        if other.category != asset.category or other is asset:
+            continue
+        apart_m = math.dist(asset.position, other.position)
+        weaker = (other.confidence, other.id) < (asset.confidence, asset.id)
+        if apart_m < SAME_PLACE_M and weaker and is_same_thing(asset, other):
             return Verdict("doubt", "Another record stands in the same place.", "merge", other.id)
+        # A detector's boxes on a cluster of heads can cross in the air between them.
+        if case.job.detects and apart_m < BESIDE_M and case.category.form == "mounted" and not other.points:
+            return Verdict("doubt", "A record beside it has no points of its own.", "merge", other.id)
     return None
 
 
-RULES = (evidence, rays, cloud, size, height, sightings, backing, rival, duplicate)
+def occupied(case: Case) -> Verdict | None:
+    """Seen edge-on or from behind, a plate and a signal head each pass for the other."""
+    asset = case.asset
+    for other in case.neighbours if case.job.detects and case.category.form == "mounted" else []:
+        mounted = case.job.schema.categories[other.category].form == "mounted"
+        near = math.dist(asset.position, other.position) < SAME_PLACE_M and is_same_thing(asset, other)
+        if mounted and near and other.category != asset.category and other.confidence > asset.confidence:
+            return Verdict("fail", f"A likelier {other.category.replace('_', ' ')} stands in the same place.")
+    return None
+
+
+RULES = (evidence, rays, cloud, size, height, sightings, backing, rival, duplicate, occupied)

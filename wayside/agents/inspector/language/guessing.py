@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from wayside.agents.inspector.language.lexicon import Lexicon, vocabulary
-from wayside.agents.inspector.language.terms import Term, Terms, first, match, rewrite, without
+from wayside.agents.inspector.language.lexicon import Lexicon, synonyms, vocabulary, words_of
+from wayside.agents.inspector.language.terms import DISTANCE, Term, Terms, first, match, rewrite, without
 from wayside.core.arrays import Floats
 from wayside.models.text_encoder import load_text_encoder
 
@@ -20,6 +20,10 @@ NEED = f"({NEED_WORD} (?:(?:glue|of|or|and|to|upon|on|for|that|with|has)* {NEED_
 CUES = ("thing", "where", "purpose", "for", "one")
 
 
+def _stem(word: str) -> str:
+    return re.sub("(e?s|ing|ed|e)$", "", word)
+
+
 class Guesser:
     def __init__(self, lexicon: Lexicon, model: str) -> None:
         self._lexicon, self._model = lexicon, model
@@ -28,7 +32,8 @@ class Guesser:
         """The terms with what could be guessed, and each guess in words."""
         if guessed := self._need(terms, question):
             return guessed
-        filled, guesses = [], []
+        terms, guesses = self._own_purpose(terms)
+        filled = []
         for index, term in enumerate(terms):
             before, after = without(terms[:index], "filler"), without(terms[index + 1 :], "filler")
             describes = match(after, "value* noun .*") or match(before, ".* (?:is|not|has|and|or|noun)")
@@ -47,6 +52,7 @@ class Guesser:
         def take(span: Terms) -> Terms | None:
             # "The hydrant supplies water" holds a noun that is no part of the need; "light the road" does not.
             nouns = [index for index, term in enumerate(span) if term.kind == "category" and not self._in_a_use(term)]
+            nouns += [index for index, term in enumerate(span[:1]) if term.fields == ("category",) and not nouns]
             kept, need = (span[: nouns[-1] + 1], span[nouns[-1] + 1 :]) if nouns else ([], span)
             if not first(need, "unknown") or first(kept, "unknown"):
                 return None
@@ -85,15 +91,51 @@ class Guesser:
         slots = [term for term in rest if term.kind in ("thing", "one")] or [
             term for term in rest if term.kind == "need"
         ]
-        rest = [replace(found, text=text) if term is slots[-1] else term for term in rest]
+        wanted = [*(term for span in spans for term in span if self._narrows(term, found)), replace(found, text=text)]
+        rest = [new for term in rest for new in (wanted if term is slots[-1] else [term])]
         # Whoever needs one "near" wants the nearest, however far it is.
         nearest = self._lexicon.phrases["nearest",]
+        asks_where = first(terms, "where") and not first(terms, "most")
         rest = rewrite(
             without(rest, "need"),
             "(link) (?=to? id)",
-            lambda near: [nearest] if near[0].op == "within" and first(terms, "where") else None,
+            lambda near: [nearest] if near[0].op == "within" and asks_where else None,
         )
         return rest, [f'"{text}" as "{found.text}"']
+
+    def _own_purpose(self, terms: Terms) -> tuple[Terms, list[str]]:
+        """Drops words that only say what a named category is for: "the nearest camera that might have footage"."""
+        named = [term for term in terms if term.kind == "category"]
+        seeks = any(term.fields == DISTANCE or term.op == "within" for term in terms)
+        # Without a place or a kind, such words are the question itself: "which cameras filmed a crime".
+        kinds = {
+            name for noun in named if seeks or any(self._narrows(term, noun) for term in terms) for name in noun.names
+        }
+        stems = {_stem(word) for use in self._use_phrases if kinds & set(use.names) for word in words_of(use.text)}
+        idle = [
+            term
+            for index, term in enumerate(terms)
+            if term.kind == "unknown"
+            and {_stem(word) for word in words_of(term.text)} <= stems
+            and not match(without(terms[:index], "glue", "filler"), ".* (?:link|most) (?:number unit)? (?:to|of)?")
+        ]
+        rest = rewrite(
+            [Term("idle") if term in idle else term for term in terms],
+            "(?:(?:that|to|for|is|has|glue|filler|purpose)* idle)+",
+            list,
+        )
+        return rest, [f'"{" ".join(term.text for term in idle)}" as what it is for'] if idle else []
+
+    def _narrows(self, term: Term, category: Term) -> bool:
+        """Whether a word of a need names a kind of the asset, as "recycling" does, and not a state, as "out" does."""
+        known = self._lexicon.scene.schema.categories
+        return term.kind == "value" and any(
+            (attribute := known[owner].attributes.get(field)) and not (attribute.defects or attribute.passing)
+            for meaning in term.names[:1]
+            for words in synonyms(meaning)
+            for owner, field, _ in self._lexicon.held.get(words, [])
+            if owner in category.names and owner in known
+        )
 
     def _in_a_use(self, term: Term) -> bool:
         stem = re.sub("(s|ing)$", "", term.text.casefold())
@@ -116,13 +158,17 @@ class Guesser:
 
     @cached_property
     def _uses(self) -> tuple[Terms, Floats]:
+        return self._embedded(self._use_phrases)
+
+    @cached_property
+    def _use_phrases(self) -> Terms:
         uses = {tuple(key.split()): list(phrases) for key, phrases in vocabulary()["uses"].items()}
         categories = self._lexicon.scene.schema.categories
         for name, category in categories.items():
             owner = next((names for names in uses if name in names), (name,))
             uses.setdefault(owner, []).extend([category.purpose] if category.purpose else [])
         kept = {names: phrases for names, phrases in uses.items() if set(names) <= categories.keys()}
-        return self._embedded([Term("category", phrase, names=names) for names in kept for phrase in kept[names]])
+        return [Term("category", phrase, names=names) for names in kept for phrase in kept[names]]
 
     def _embedded(self, terms: Terms) -> tuple[Terms, Floats]:
         return terms, load_text_encoder(self._model).encode([term.text for term in terms])

@@ -1,6 +1,7 @@
 """Reads a whole message, which may hold several clauses and lean on the one before."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 from wayside.agents.inspector.calls import Call, call
 from wayside.agents.inspector.language.drafts import Context
@@ -19,10 +20,17 @@ from wayside.inventory.scene import Scene
 ASKS = ("which", "count", "far", "where", "why", "direction", "share")
 NEW_CLAUSE = (
     "(?<=.)(?:comma? and|comma) (?=which|count|far|where|why|export|share|statistic field|field (?:is|it|those)|"
-    "it (?:field|far|where)|(?:is|has) (?:it|those)|any|is (?:id|most))"
+    "it (?:field|far|where|most adjective* category comma)|(?:is|has) (?:it|those)|any|is (?:id|most))"
 )
 # A sentence that names nothing in the inventory: "I am writing the annual report."
 ASIDE = "(?:^|(?<=stop))([^ stop comma category id test number link most more count which far where]+) (stop|comma|$)"
+# The speaker's own business, run into the question: "I am writing a report and need to know how many ..."
+PREAMBLE = (
+    "^([^ stop comma category id test number link most more count which far where any]+) () (?=count|which|where)"
+)
+# A story that only says where something happened: "There was a break-in by TB-008." "If the tallest sign fell, ..."
+STORY = "[^ stop comma id most category test number which count far where]*"
+SCENE = f"^({STORY}) (id|most value* category) ({STORY} (?:category {STORY})?) ((?:stop|comma) .* (?:most|link) .*)"
 STOP = Term("stop")
 
 
@@ -77,7 +85,9 @@ class Reader:
                 terms, guesses = self._guesser.fill(terms, question)
             except WaysideError as error:
                 hint = str(error)
-        terms = rewrite(terms, ASIDE, lambda aside, end: _dropped(aside, end, guesses))
+        for pattern in (ASIDE, PREAMBLE):
+            terms = rewrite(terms, pattern, lambda aside, end: _dropped(aside, end, guesses))
+        terms = rewrite(terms, SCENE, partial(_only_the_place, guesses))
         if not first(terms, "unknown") and guesses and not first(terms, *NOUNS, "value", "work"):
             raise Unanswerable(f"I do not understand that. {hint}")
         if unknown := [f'"{term.text}"' for term in terms if term.kind == "unknown"]:
@@ -107,11 +117,18 @@ class Reader:
 def _dropped(aside: Terms, end: Terms, guesses: list[str]) -> Terms | None:
     """Before a comma, only the speaker's talk of themselves is idle: "last Tuesday, ..." is part of the question."""
     personal = any(term.text.casefold().split()[0] in ("i", "im", "we", "my", "our") for term in aside if term.text)
-    idle = personal or (end and end[0].text in (".", ":", "!") and aside[0].start == 0 and len(aside) > 2)
+    idle = personal or (end and end[0].text in (".", ":", "!") and len(aside) > 2)
     if not first(aside, "unknown") or not idle:
         return None
     guesses.append(f'"{" ".join(term.text for term in aside)}" as an aside')
     return []
+
+
+def _only_the_place(guesses: list[str], before: Terms, place: Terms, after: Terms, rest: Terms) -> Terms | None:
+    if not first(before + after, "unknown") or not first(rest, "category", "thing"):
+        return None
+    guesses.append(f'"{" ".join(term.text for term in before + after)}" as an aside')
+    return [*place, STOP, *rest[1:]]
 
 
 def _place_asked_for(asking: Terms, word: Terms) -> Terms | None:

@@ -16,6 +16,16 @@ PLAIN_FORMS = [
     ("how many metres tall", "far (field) (?=is|noun)", "1"),
     ("are 5 to 10 m tall", "(?<=is)(number) to (number unit)", "between 1 and 2"),
     ("asset #17", "(?<=category|thing|to|of)count (?=number)", ""),
+    ("the closest place to recycle", "(most thing) to (value)", "1 2"),
+    ("which bins accept food waste", "(?<=which category)correct (?=value)", ""),
+    ("signs that are there to warn drivers", "(?<=any|is|category)to (?=value (?:stop|$))", ""),
+    ("is it full or not", "or not (?=stop|$)", ""),
+    ("bins meant for food waste", "purpose (?=value)", ""),
+    ("find the tallest, then count", "comma (?=stop)", ""),
+    ("leaving out the red ones, how many signs", "^(except [^comma]+) comma ([^stop]+)", "2 1"),
+    ("below the average hydrant height", "(?<=link|than)(statistic) category (field)", "1 2"),
+    ("first find the tallest", "^ordinal (?=category|most)", ""),
+    ("bins that belong to the same owner", "field (same field)", "1"),
     ("neither red nor blue", "nor", "and not"),
     ("signs where colour is red", "(category) where (?=field|value)", "1 with"),
 ]
@@ -59,6 +69,11 @@ def _small_words(terms: Terms, lexicon: Lexicon) -> Terms:
     terms = rewrite(terms, "top (?=number unit)", lambda: [more] if first(terms, "count") else None)
     terms = rewrite(
         terms, "(more (?:adjective* category)?) (stop)(?=.)", lambda left, then: left + _as("than", then, "then")
+    )
+    terms = rewrite(
+        terms,
+        "(more) (?=id|most)",
+        lambda age: [*age, Term("than")] if " " in age[0].text and age[0].fields == lexicon.fields["year"] else None,
     )
     # "On" hangs a sign on a pole, says that a lamp is lit, or means nothing.
     hanging = "(noun (?:that? is)? not?) (on|upon) (?=most? (?:category|id|it|those))"

@@ -24,6 +24,7 @@ USUAL_ORDER = [
     ("B-3 from its nearest bin", "(?<=category|id)(is? (?:to|and)) it (?=most)", "1"),
     ("the tallest and shortest lamps", "(most) and (most) (adjective* category)", "1 3 and 2 3"),
     ("which bin is B-3 closest to", f"(which adjective* kind) is (id) (most|link) to? {END}", "1 3 to 2"),
+    ("what would they get water from", "(?<=category)to (?=stop|$)", ""),
     ("more cones or more bins", "(more adjective* category or) more", "1"),
     (
         "the tallest lamp than the shortest one",
@@ -100,6 +101,10 @@ def word_order(terms: Terms, lexicon: Lexicon) -> Terms:
     def made_exact(near: Terms, there: Terms, limit: Terms) -> Terms | None:
         return limit + there if near[0].op == "within" and near[0].number is None else None
 
+    def nearest_to(most: Terms, things: Terms, near: Terms) -> Terms | None:
+        vague = near[0].op == "within" and near[0].number is None
+        return [*most, *things, TO] if vague and most[0].fields == DISTANCE else None
+
     def nearby(link: Terms, things: Terms) -> Terms | None:
         return things + link if link[0].text.casefold() == "nearby" else None
 
@@ -115,6 +120,7 @@ def word_order(terms: Terms, lexicon: Lexicon) -> Terms:
     terms = rewrite(terms, "(more|which) one (?=is|stop|comma|$)", lambda word: word if first(terms, "more") else None)
     terms = rewrite(terms, "(link) (to? id)? comma? (link) (?(2)(?=stop|is|$))", made_exact)
     terms = rewrite(terms, "(link) (adjective* kind) (?=stop|$)", nearby)
+    terms = rewrite(terms, "(most) (adjective* kind value*) (link) to? (?=id)", nearest_to)
     owning = "(noun) (that? is? (?:not|has|with)+ any?) (bound|most)? (adjective* kind) (?:that? is)?"
     terms = rewrite(terms, f"{owning} (link) to? (?:it|those)? {END}", having)
     terms = rewrite(terms, f"(?<!to|and|or)(id|it) comma? (most adjective* kind) {END}", possessed)

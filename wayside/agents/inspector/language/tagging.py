@@ -32,6 +32,8 @@ def tag(question: str, lexicon: Lexicon) -> Terms:
 def tidy(question: str) -> str:
     plain = re.sub("[\u2010-\u2015]", "-", question.replace("\u2019", "'"))
     plain = re.sub(r" -+ ", ", ", re.sub("->|→", " to ", plain)).replace(" + ", " and ")
+    plain = re.sub(r"(?i)(?:\b(?:from|in|during) )?(?:the )?\b(19\d|20\d)0'?s\b", r"between \g<1>0 and \g<1>9", plain)
+    plain = re.sub(r"(?i),? \bi\.?e\b\.?", " and", re.sub(r"(?i)\bwhoever owns\b", "the same owner as", plain))
     plain = re.sub(r"(?i)\b(it|that|there|what|where|which|who)'s", r"\1 is", plain)
     return re.sub(r"(?i)(?<=[^\W_])'s\b|'(?:re|ve|d|ll|m)\b|'", "", plain)
 
