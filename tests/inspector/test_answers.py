@@ -41,6 +41,7 @@ WORDS = [phrases[0] for section in ("grammar", "fields", "categories") for phras
         ("what should we fix first?", None, ["MH-1"]),
         ("what else is on the same pole as TS-1", None, ["SL-1", "TS-2"]),
         ("how many hydrants", 0, []),
+        ("which lamps are above average height", None, ["SL-2"]),
     ],
 )
 def test_answers(inspector, question, value, asset_ids):
@@ -139,9 +140,10 @@ def test_any_jumble_of_known_words_is_answered_or_declined(inspector, words):
         assert inspector._loop.reader_for(inspector.desk.scene).read(" ".join(words)).calls
 
 
-def test_development_questions(register):
-    score = evaluate_questions(register, file=Path(__file__).parent / "data" / "development.jsonl").scores["all"]
-    assert score.right >= 0.98 * score.questions > 600
+@pytest.mark.parametrize(("name", "share"), [("development", 0.98), ("held-out", 0.85)])
+def test_written_questions(register, name, share):
+    score = evaluate_questions(register, file=Path(__file__).parent / "data" / f"{name}.jsonl").scores["all"]
+    assert score.right >= share * score.questions > 140
 
 
 def test_the_score_can_fall(street, tmp_path):

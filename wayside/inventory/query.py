@@ -67,6 +67,7 @@ class Selection(Part):
     categories: list[str] = []
     ids: list[str] = []
     result: int | None = Field(None, description="The assets of an earlier result, by its number.")
+    point: tuple[float, float] | None = Field(None, description="In place of assets, an x and y to measure from.")
     any_of: "list[Selection]" = []
     excluding: "Selection | None" = None
     where: list[Condition] = []

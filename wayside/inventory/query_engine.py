@@ -166,6 +166,8 @@ class _Engine(Selector):
         return f"{title} is {amount(value, query.field)}. {self._summary(rows)}", value, rows
 
     def distance(self, query: Distance) -> Found:
+        if query.to.point and query.op == "distance":
+            return self.aggregate(Aggregate(op="minimum", field="distance", of=query.of, to=query.to))
         rows, targets = self.some(query.of), self.some(query.to)
         distances_m, nearest = self.scene.nearest(rows, targets)
         best = int(distances_m.argmin())

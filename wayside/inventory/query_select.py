@@ -27,6 +27,8 @@ class Selector:
         scene = self.scene
         if selection.result is not None:
             raise Unanswerable(f"There is no earlier result {selection.result}.")
+        if selection.point:
+            raise Unanswerable("Of a point, ask what is nearest to it, or within some distance of it.")
         absent_too |= selection.include_absent or any(map(_asks_for_absent, selection.where))
         rows = scene.rows(selection.ids) if selection.ids else np.arange(len(scene))
         if selection.any_of:
@@ -40,9 +42,11 @@ class Selector:
             rows = rows[~np.isin(rows, self.rows(selection.excluding))]
         tests = [self._test(condition, rows) for condition in selection.where]
         for relation in selection.relations:
-            linked = scene.related(
-                rows, relation.kind, self.reference(relation.to), relation.radius_m, relation.at_least
-            )
+            if relation.to.point and relation.kind == "within":
+                linked = scene.from_point(rows, relation.to.point) <= relation.radius_m
+            else:
+                targets = self.reference(relation.to)
+                linked = scene.related(rows, relation.kind, targets, relation.radius_m, relation.at_least)
             tests.append((linked != relation.negated, np.ones(len(rows), bool)))
         if tests:
             passed, known = np.array(tests).swapaxes(0, 1)
@@ -65,6 +69,8 @@ class Selector:
         if quantity.field in ("distance", "neighbours") and quantity.to:
             if quantity.field == "neighbours":
                 return self.scene.neighbours(rows, self.rows(quantity.to), quantity.radius_m).astype(float)
+            if quantity.to.point:
+                return self.scene.from_point(rows, quantity.to.point)
             values = self.scene.nearest(rows, self.some(quantity.to))[0]
             values[np.isinf(values)] = np.nan
         else:

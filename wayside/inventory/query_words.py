@@ -60,6 +60,8 @@ def listed(items: Sequence[str], total: int | None = None) -> str:
 
 
 def selection_words(selection: Selection) -> str:
+    if selection.point:
+        return "the point x {:.10g}, y {:.10g}".format(*selection.point)
     kinds = " or ".join(plural(spoken(name)) for name in selection.categories)
     among = " or ".join(_nested(part) for part in selection.any_of)
     if selection.ids:

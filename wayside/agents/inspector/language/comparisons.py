@@ -182,7 +182,7 @@ def _completed(left: Terms, right: Terms) -> list[Terms]:
     """Restores the words that one side borrows from the other: "more red or blue signs near A"."""
     shape = "([^link]*?) (category|thing|those|one) (.*)"
     left_parts, right_parts = match(left, shape), match(right, shape)
-    if left_parts and left[-1].kind == "id" and match(right, "id"):
+    if left_parts and left[-1].kind == "id" and match(right, "id") and not first(left, "most"):
         return [left, [*left[:-1], *right]]
     if left_parts and not right_parts and not (right and right[0].kind in NOUNS):
         links = match(left_parts[2], "(?:is|that)* (link .*) is value") if not first(right, "link") else None

@@ -31,7 +31,9 @@ class Guesser:
     def fill(self, terms: Terms, question: str) -> tuple[Terms, list[str]]:
         """The terms with what could be guessed, and each guess in words."""
         if guessed := self._need(terms, question):
-            return guessed
+            # "What kind of asset gives water?" asks for the category's name.
+            kind = [term for term in terms[:3] if term.kind == "field" and term.fields == ("category",)]
+            return [*kind, *(term for term in guessed[0] if term not in kind)], guessed[1]
         terms, guesses = self._own_purpose(terms)
         filled = []
         for index, term in enumerate(terms):
@@ -52,7 +54,6 @@ class Guesser:
         def take(span: Terms) -> Terms | None:
             # "The hydrant supplies water" holds a noun that is no part of the need; "light the road" does not.
             nouns = [index for index, term in enumerate(span) if term.kind == "category" and not self._in_a_use(term)]
-            nouns += [index for index, term in enumerate(span[:1]) if term.fields == ("category",) and not nouns]
             kept, need = (span[: nouns[-1] + 1], span[nouns[-1] + 1 :]) if nouns else ([], span)
             if not first(need, "unknown") or first(kept, "unknown"):
                 return None

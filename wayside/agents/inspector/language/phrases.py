@@ -87,8 +87,9 @@ class _Reader:
         elif term.kind == "more" and term.fields != ("distance",) and self.ahead("than? statistic .*|than .*"):
             draft.limits.append(Limit([term], negated, self._compared_with(draft)))
         elif term.kind == "same" and self.ahead("field .*"):
-            self.at += 1
-            draft.limits.append(Limit([replace(self.terms[self.at - 1], op="eq")], negated, self._target()))
+            field = replace(self.terms[self.at], op="eq")
+            self.at += 1 + self.ahead("field with .*")
+            draft.limits.append(Limit([field], negated, self._target()))
         elif term.kind == "field" and negated:
             draft.limits.append(Limit([replace(term, kind="value", names=("unknown",))], False))
         elif negated and term.kind in ("category", "id") and draft.head:
@@ -118,7 +119,11 @@ class _Reader:
 
     def _noun(self, draft: Draft, term: Term) -> None:
         selection, head = draft.selection, draft.head
-        if term.kind == "id":
+        if term.point:
+            if head:
+                raise NotUnderstood([head, term])
+            selection.point, draft.head = term.point, term
+        elif term.kind == "id":
             fits = set(self.context.lexicon.scene.categories_of(list(term.names))) <= set(selection.categories)
             if (
                 head

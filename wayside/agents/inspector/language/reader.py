@@ -20,7 +20,7 @@ from wayside.inventory.scene import Scene
 ASKS = ("which", "count", "far", "where", "why", "direction", "share")
 NEW_CLAUSE = (
     "(?<=.)(?:comma? and|comma) (?=which|count|far|where|why|export|share|statistic field|field (?:is|it|those)|"
-    "it (?:field|far|where|most adjective* category comma)|(?:is|has) (?:it|those)|any|is (?:id|most))"
+    "it (?:field|far|where)|most adjective* category to it|(?:is|has) (?:it|those)|any|is (?:id|most))"
 )
 # A sentence that names nothing in the inventory: "I am writing the annual report."
 ASIDE = "(?:^|(?<=stop))([^ stop comma category id test number link most more count which far where]+) (stop|comma|$)"
@@ -60,7 +60,7 @@ class Reader:
         for clause, is_question in _clauses(combine(terms, self._lexicon)):
             leans = bool(calls) or context.subject is not subject or _leans_on_earlier(clause)
             context = replace(context, implied=context.subject if leans else None)
-            if len(named := {term.names for term in clause if term.kind == "id"}) == 1:
+            if len(named := {term.names for term in clause if term.kind == "id" and not term.point}) == 1:
                 context = replace(context, anchor=Selection(ids=list(*named)))
             if not is_question:
                 about = read_phrase(clause, context)
@@ -138,7 +138,7 @@ def _place_asked_for(asking: Terms, word: Terms) -> Terms | None:
 def _anchor(subject: Selection | None) -> Selection | None:
     """Only particular assets can be the unspoken end of "the nearest" or "nearby"."""
     candidates = [subject, *(relation.to for relation in subject.relations)] if subject else []
-    return next((each for each in candidates if each.ids or each.pick), None)
+    return next((each for each in candidates if each.ids or each.pick or each.point), None)
 
 
 def _leans_on_earlier(clause: Terms) -> bool:

@@ -23,8 +23,8 @@ PLAIN_FORMS = [
     ("bins meant for food waste", "purpose (?=value)", ""),
     ("find the tallest, then count", "comma (?=stop)", ""),
     ("leaving out the red ones, how many signs", "^(except [^comma]+) comma ([^stop]+)", "2 1"),
-    ("below the average hydrant height", "(?<=link|than)(statistic) category (field)", "1 2"),
-    ("first find the tallest", "^ordinal (?=category|most)", ""),
+    ("cones and bins together, how many is that", "^(category and category) statistic? comma (count) is? that?", "2 1"),
+    ("pedestrian rather than motor signals", "(value) rather value", "1"),
     ("bins that belong to the same owner", "field (same field)", "1"),
     ("neither red nor blue", "nor", "and not"),
     ("signs where colour is red", "(category) where (?=field|value)", "1 with"),
@@ -62,6 +62,10 @@ def _small_words(terms: Terms, lexicon: Lexicon) -> Terms:
     terms = rewrite(
         terms, "pair", lambda: two_nearest if first(terms, "id", "it", "most") and not first(terms, "between") else None
     )
+    terms = rewrite(
+        terms, "^(ordinal) (?=.* stop .)", lambda step: [] if step[0].op == "1" else None
+    )  # "first ..., then"
+    terms = rewrite(terms, "(?<=for)(value) (work)", lambda kind, work: kind if work[0].text == "work" else None)
     terms = rewrite(terms, "^(is .*) (work|purpose) (?=stop|$)", _working)
     terms = rewrite(terms, "part", lambda: [] if first(terms, "category", "id") or not manhole else [manhole])
     terms = rewrite(terms, "(?:is|which) (.*) outnumber (?:other|eachother)", lambda sides: [more, *sides])

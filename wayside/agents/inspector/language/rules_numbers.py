@@ -141,4 +141,4 @@ def bounds(terms: Terms, lexicon: Lexicon) -> Terms:
 
 
 def _above_average(link: Terms) -> Terms | None:
-    return [replace(link[0], kind="more", op=AS_BOUND[link[0].op])] if link[0].op in AS_BOUND else None
+    return [replace(link[0], kind="more", op=AS_BOUND[link[0].op]), Term("than")] if link[0].op in AS_BOUND else None

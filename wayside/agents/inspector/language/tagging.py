@@ -14,6 +14,11 @@ from wayside.inventory.query import Unanswerable
 
 CHUNK = re.compile(r"\w+(?:[-_./:#]\w+)*")
 LOOKS_LIKE_ID = re.compile(r"([^\W\d_]{1,8})(?:[-_][^\W\d_]{1,8})*[-_ ]?\d+[a-z]?\b(?!\.\d)", re.IGNORECASE)
+POINT = re.compile(
+    r"(?:(?:point|coordinates?|location|position) +)?(?:\( *)?(?:x|easting) *[=:]? *(-?[\d.]*\d)[ ,;]+(?:and )?"
+    r"(?:y|northing) *[=:]? *(-?[\d.]*\d)|(?:point|coordinates?|location|position) +\(? *(-?[\d.]*\d), +(-?[\d.]*\d)",
+    re.IGNORECASE,
+)
 ENDINGS = [("ing", ""), ("ing", "e"), ("ed", ""), ("ed", "e"), ("ly", ""), ("s", "ed"), ("ing", "ed")]
 COMMON_WORD = 300  # occurrences in the dictionary's corpus; rarer entries are as likely to be slips
 SLIP_KINDS = ("category", "most", "more", "value", "count", "to", "which", "link", "field")
@@ -34,6 +39,7 @@ def tidy(question: str) -> str:
     plain = re.sub(r" -+ ", ", ", re.sub("->|→", " to ", plain)).replace(" + ", " and ")
     plain = re.sub(r"(?i)(?:\b(?:from|in|during) )?(?:the )?\b(19\d|20\d)0'?s\b", r"between \g<1>0 and \g<1>9", plain)
     plain = re.sub(r"(?i),? \bi\.?e\b\.?", " and", re.sub(r"(?i)\bwhoever owns\b", "the same owner as", plain))
+    plain = re.sub(r"(?i)^true or false\W+(.+?) (is|are) ", r"\2 \1 ", plain)
     plain = re.sub(r"(?i)\b(it|that|there|what|where|which|who)'s", r"\1 is", plain)
     return re.sub(r"(?i)(?<=[^\W_])'s\b|'(?:re|ve|d|ll|m)\b|'", "", plain)
 
@@ -57,6 +63,9 @@ class _Tagger:
 
     def _id(self, at: int) -> tuple[Terms, int] | None:
         start, lexicon = self.spans[at][0], self.lexicon
+        if (point := POINT.match(self.text, start)) and all(each.count(".") < 2 for each in point.groups("")):
+            x, y = map(float, filter(None, point.groups()))
+            return [Term("id", point=(x, y))], sum(start <= span[0] < point.end() for span in self.spans)
         chunk = CHUNK.match(self.text, start)
         if not chunk or re.fullmatch(r"[\d.]+(k?m)?", chunk[0]) or chunk[0].casefold() in lexicon.words:
             spaced = LOOKS_LIKE_ID.match(self.text, start)

@@ -32,6 +32,7 @@ class Term:
     unit: str = ""  # "m" or "deg"
     count: int = 1  # "the five tallest"; "at least two nearby"
     skip: int = 0
+    point: tuple[float, float] | None = None  # of an `id` that names a place and no asset
     start: int = -1  # in the question
 
 
