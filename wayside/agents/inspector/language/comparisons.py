@@ -31,7 +31,7 @@ def distance(terms: Terms, context: Context) -> Query | None:
         not context.subject and match(rest, "it (.+)")
     ):
         rest = _trimmed(dummy[0])  # the "it" of "how far is it from A to B"
-    of, to = _two_ends(rest, context)
+    of, to = _two_ends(rest or ([Term("it")] if context.subject else []), context)
     if asked.kind == "direction":
         return Distance(op="direction", of=of, to=to)
     if statistic and statistic.op != "sum":

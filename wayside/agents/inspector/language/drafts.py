@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from wayside.agents.inspector.language.lexicon import Lexicon
 from wayside.agents.inspector.language.meanings import condition_meant, field_meant
-from wayside.agents.inspector.language.terms import Term, Terms, Unanchored
+from wayside.agents.inspector.language.terms import NotUnderstood, Term, Terms, Unanchored
 from wayside.inventory.query import NEAR_M, Condition, Pick, Selection
 
 
@@ -53,7 +53,9 @@ class Draft:
         selection = self.selection
         if not self.head and context.implied:
             selection.any_of = [context.implied]
-        categories = context.categories(selection)
+        categories, earlier = context.categories(selection), context.categories(Selection(any_of=selection.any_of))
+        if self.head and earlier and set(earlier).isdisjoint(categories):
+            raise NotUnderstood([self.head])  # "they" is then not the earlier assets, and a count of 0 would be false
         for limit in self.limits:
             _add_condition(selection, limit, categories, context.lexicon)
         if not self.head and context.implied and _same_fields(selection, context.implied):

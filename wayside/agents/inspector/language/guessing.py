@@ -92,7 +92,8 @@ class Guesser:
         slots = [term for term in rest if term.kind in ("thing", "one")] or [
             term for term in rest if term.kind == "need"
         ]
-        wanted = [*(term for span in spans for term in span if self._narrows(term, found)), replace(found, text=text)]
+        kinds = [term for span in spans for term in span if self._narrows(term, found)]
+        wanted = [*kinds[-1:], replace(found, text=text)]
         rest = [new for term in rest for new in (wanted if term is slots[-1] else [term])]
         # Whoever needs one "near" wants the nearest, however far it is.
         nearest = self._lexicon.phrases["nearest",]
@@ -120,6 +121,17 @@ class Guesser:
             and {_stem(word) for word in words_of(term.text)} <= stems
             and not match(without(terms[:index], "glue", "filler"), ".* (?:link|most) (?:number unit)? (?:to|of)?")
         ]
+
+        def beside_a_kind(phrase: Terms) -> None:
+            """ "Signs that give a mandatory instruction" are mandatory signs."""
+            strange = [term for term in phrase if term.kind == "unknown" and term not in idle]
+            placed = any(term.text.casefold() in ("in", "at") or term.text[:1].isupper() for term in phrase)
+            if len(strange) == 1 and not placed and any(self._narrows(term, noun) for noun in named for term in phrase):
+                idle.extend(strange)
+
+        rewrite(
+            terms, "(?<=category)((?:unknown|value|filler|glue|that|is|any|to|for|purpose)+) (?=stop|$)", beside_a_kind
+        )
         rest = rewrite(
             [Term("idle") if term in idle else term for term in terms],
             "(?:(?:that|to|for|is|has|glue|filler|purpose)* idle)+",
@@ -132,8 +144,7 @@ class Guesser:
         known = self._lexicon.scene.schema.categories
         return term.kind == "value" and any(
             (attribute := known[owner].attributes.get(field)) and not (attribute.defects or attribute.passing)
-            for meaning in term.names[:1]
-            for words in synonyms(meaning)
+            for words in (synonyms(term.names[0]) if term.names else [words_of(term.op)])
             for owner, field, _ in self._lexicon.held.get(words, [])
             if owner in category.names and owner in known
         )

@@ -22,6 +22,7 @@ def read_phrase(terms: Terms, context: Context, nested: bool = False) -> Selecti
 class _Reader:
     def __init__(self, terms: Terms, context: Context) -> None:
         self.terms, self.context, self.at = terms, context, 0
+        self.last_categories: list[str] = []  # what "the one nearest" is one of
 
     def ahead(self, pattern: str) -> bool:
         return match(self.terms[self.at :], pattern) is not None
@@ -136,6 +137,7 @@ class _Reader:
         elif term.kind == "category":
             if head and head.kind == "id" and self._adjacent(head, term):
                 return
+            self.last_categories = list(term.names)
             shared = [name for name in term.names if name in selection.categories]
             if selection.categories and not shared:
                 raise NotUnderstood([head or term, term])
@@ -146,6 +148,9 @@ class _Reader:
         elif term.kind in ("it", "those"):
             if head and head.kind in ("category", "id") and not (term.kind == "those" and self.context.subject):
                 return  # it points back within the phrase: "bins with their lids open"
+            if term.kind == "it" and not self.context.subject and self.context.anchor:
+                selection.any_of, draft.head = [self.context.anchor], term
+                return
             if not self.context.subject and self.ahead("adjective* category .*"):
                 return
             if not self.context.subject and not (term.kind == "those" and self.ahead(".+")):
@@ -154,7 +159,9 @@ class _Reader:
         elif not head:
             draft.head = term
             earlier = self.context.implied or self.context.subject
-            if term.kind == "one" and earlier and not self.ahead("adjective* (?:category|id) .*"):
+            if term.kind == "one" and self.last_categories and not self.ahead("adjective* (?:category|id) .*"):
+                selection.categories = list(self.last_categories)
+            elif term.kind == "one" and earlier and not self.ahead("adjective* (?:category|id) .*"):
                 # After one particular bin, "an empty one" is another bin.
                 another = (earlier.ids or earlier.pick) and len(earlier.ids) < 2 and (draft.most or draft.limits)
                 singular = earlier.pick is None or earlier.pick.count == 1

@@ -24,10 +24,12 @@ NEW_CLAUSE = (
 )
 # A sentence that names nothing in the inventory: "I am writing the annual report."
 ASIDE = "(?:^|(?<=stop))([^ stop comma category id test number link most more count which far where]+) (stop|comma|$)"
-# The speaker's own business, run into the question: "I am writing a report and need to know how many ..."
+# Talk of the asker, run into the question: "I am writing a report and need to know how many ..."
 PREAMBLE = (
-    "^([^ stop comma category id test number link most more count which far where any]+) () (?=count|which|where)"
+    "^([^ stop comma category id test number link most more count which far where any on upon]+) (?=count|which|where)"
 )
+# Why it is asked: "..., for the fire service please".
+AFTERTHOUGHT = "((?:comma for|comma? because) [^ stop comma category id value test number link most more]+) (?=stop|$)"
 # A story that only says where something happened: "There was a break-in by TB-008." "If the tallest sign fell, ..."
 STORY = "[^ stop comma id most category test number which count far where]*"
 SCENE = f"^({STORY}) (id|most value* category) ({STORY} (?:category {STORY})?) ((?:stop|comma) .* (?:most|link) .*)"
@@ -85,8 +87,9 @@ class Reader:
                 terms, guesses = self._guesser.fill(terms, question)
             except WaysideError as error:
                 hint = str(error)
-        for pattern in (ASIDE, PREAMBLE):
-            terms = rewrite(terms, pattern, lambda aside, end: _dropped(aside, end, guesses))
+        terms = rewrite(terms, ASIDE, lambda aside, end: _dropped(aside, end, guesses))
+        for pattern in (PREAMBLE, AFTERTHOUGHT):
+            terms = rewrite(terms, pattern, partial(_passed_over, guesses))
         terms = rewrite(terms, SCENE, partial(_only_the_place, guesses))
         if not first(terms, "unknown") and guesses and not first(terms, *NOUNS, "value", "work"):
             raise Unanswerable(f"I do not understand that. {hint}")
@@ -118,16 +121,19 @@ def _dropped(aside: Terms, end: Terms, guesses: list[str]) -> Terms | None:
     """Before a comma, only the speaker's talk of themselves is idle: "last Tuesday, ..." is part of the question."""
     personal = any(term.text.casefold().split()[0] in ("i", "im", "we", "my", "our") for term in aside if term.text)
     idle = personal or (end and end[0].text in (".", ":", "!") and len(aside) > 2)
-    if not first(aside, "unknown") or not idle:
+    return _passed_over(guesses, aside) if idle else None
+
+
+def _passed_over(guesses: list[str], aside: Terms) -> Terms | None:
+    if not first(aside, "unknown") or aside[0].text.casefold() in ("in", "at"):  # "in Springfield how many ..."
         return None
     guesses.append(f'"{" ".join(term.text for term in aside)}" as an aside')
     return []
 
 
 def _only_the_place(guesses: list[str], before: Terms, place: Terms, after: Terms, rest: Terms) -> Terms | None:
-    if not first(before + after, "unknown") or not first(rest, "category", "thing"):
+    if not first(rest, "category", "thing") or _passed_over(guesses, before + after) is None:
         return None
-    guesses.append(f'"{" ".join(term.text for term in before + after)}" as an aside')
     return [*place, STOP, *rest[1:]]
 
 

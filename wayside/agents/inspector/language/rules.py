@@ -26,6 +26,9 @@ PLAIN_FORMS = [
     ("cones and bins together, how many is that", "^(category and category) statistic? comma (count) is? that?", "2 1"),
     ("pedestrian rather than motor signals", "(value) rather value", "1"),
     ("bins that belong to the same owner", "field (same field)", "1"),
+    ("what year does it date from", "(?<=field)to (?=stop|$)", ""),
+    ("less than 20 m apart", "(number unit) eachother", "1 away eachother"),
+    ("out of use because they are broken", "because (?:it|those)?", "that"),
     ("neither red nor blue", "nor", "and not"),
     ("signs where colour is red", "(category) where (?=field|value)", "1 with"),
 ]
@@ -65,6 +68,8 @@ def _small_words(terms: Terms, lexicon: Lexicon) -> Terms:
     terms = rewrite(
         terms, "^(ordinal) (?=.* stop .)", lambda step: [] if step[0].op == "1" else None
     )  # "first ..., then"
+    terms = rewrite(terms, "(field) ([^ stop comma field]*) (field)", _said_once)
+    terms = rewrite(terms, "(value) (category)", lambda kind, noun: _signal(kind, noun, lexicon))
     terms = rewrite(terms, "(?<=for)(value) (work)", lambda kind, work: kind if work[0].text == "work" else None)
     terms = rewrite(terms, "^(is .*) (work|purpose) (?=stop|$)", _working)
     terms = rewrite(terms, "part", lambda: [] if first(terms, "category", "id") or not manhole else [manhole])
@@ -90,6 +95,22 @@ def _small_words(terms: Terms, lexicon: Lexicon) -> Terms:
     )
     terms = rewrite(terms, "(noun|is) (by) (?=id)", lambda before, by: before + _as("link", by, op="within"))
     return without(terms, "for")
+
+
+def _said_once(field: Terms, between: Terms, again: Terms) -> Terms | None:
+    """ "What year does it date from?" """
+    return (
+        field + between
+        if field[0].fields == again[0].fields and not first(between, "than", "number", "value")
+        else None
+    )
+
+
+def _signal(kind: Terms, noun: Terms, lexicon: Lexicon) -> Terms | None:
+    """A "crossing light" is no lamp."""
+    signal = lexicon.phrases.get(("signal",))
+    is_signal = kind[0].names == ("pedestrian",) and noun[0].text.casefold().startswith("light")
+    return [*kind, replace(noun[0], names=signal.names)] if is_signal and signal else None
 
 
 def _working(question: Terms, verb: Terms) -> Terms | None:

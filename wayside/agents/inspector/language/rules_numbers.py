@@ -32,7 +32,7 @@ def numbers(terms: Terms, lexicon: Lexicon) -> Terms:
     one = Term("number", "one", op="word", number=1)
     terms = rewrite(terms, "one (?=unit|field|number)", lambda: [one])
     terms = rewrite(terms, "(?<=than|more)one (?=noun|value)", lambda: [one])
-    terms = rewrite(terms, "(?<=link|than)(unit)", lambda unit: [one, *unit] if unit[0].number != 1 else None)
+    terms = rewrite(terms, "(?<=link|than|more)(unit)", lambda unit: [one, *unit] if _is_singular(unit[0]) else None)
     terms = rewrite(terms, "(number (?:and? number)+)", _spelled_number)
     terms = rewrite(
         terms, "(between number) (and|to) (number unit)", lambda low, _, high: [*low, high[1], Term("and"), *high]
@@ -45,6 +45,11 @@ def numbers(terms: Terms, lexicon: Lexicon) -> Terms:
     terms = rewrite(terms, "(most|more|link) (number)(?!noun|value|most|field)", target)
     # The answer is in metres, so "in metres" adds nothing, but "in feet" must not pass unnoticed.
     return rewrite(terms, "(unit)", lambda unit: [] if unit[0].number == 1 else None)
+
+
+def _is_singular(unit: Term) -> bool:
+    """ "Over a metre" is a length; "taller in metres" is not."""
+    return unit.number != 1 or unit.text.casefold() in ("metre", "meter")
 
 
 def _takes_asset(word: Term) -> bool:

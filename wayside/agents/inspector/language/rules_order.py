@@ -67,7 +67,7 @@ def superlatives(terms: Terms, lexicon: Lexicon) -> Terms:
         return [*number, Term("most", op="maximum", fields=field[0].fields), *rest]
 
     terms = rewrite(terms, "(most) (adjective* category) (field) (?=link|stop|$)", extreme)
-    terms = reorder(terms, [("above average height", "(more) than? (statistic) category? (field)", "1 3 2")])
+    terms = reorder(terms, [("above average height", "(more) than? (statistic) category? (field)", "1 3 than 2")])
     terms = rewrite(terms, "(most|more) (field|count|far)", with_field)
     terms = rewrite(terms, "(field) is? (more) (?=than|statistic)", lambda field, more: with_field(more, field))
     terms = without(rewrite(terms, "top (number) (.*) by (field)", top_by), "top")

@@ -125,7 +125,14 @@ class _Tagger:
                 edits = 2 if len(word) > 6 else 1
                 near = process.extract(word, self.lexicon.words, scorer=OSA.distance, score_cutoff=edits, limit=None)
                 ranked = sorted(
-                    (cost, other[0] != word[0], sorted(other) != sorted(word), -len(other), other)
+                    (
+                        cost,
+                        other[0] != word[0],
+                        sorted(other) != sorted(word),
+                        set(other) != set(word),
+                        -len(other),
+                        other,
+                    )
                     for other, cost, _ in near
                 )
                 self._alike[word] = [rank[-1] for rank in ranked if rank[-1].isalpha()]
