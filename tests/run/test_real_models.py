@@ -1,5 +1,6 @@
 """The whole job, with the `lite` models."""
 
+import math
 import shutil
 import subprocess
 import sys
@@ -67,3 +68,10 @@ def test_faults_get_one_line(tmp_path, arguments, cause):
 def test_help_imports_nothing_heavy():
     code = "import sys, wayside.cli; print(sorted({'numpy', 'torch', 'pandas', 'pydantic'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.strip() == "[]"
+
+
+def test_toulouse_has_two_stacked_plates(shared_data, tmp_path):
+    inventory = wayside.run(shared_data / "surveys" / "toulouse-360", tmp_path, until=Stage.PERCEPTION)
+    signs = [one.position for one in inventory.assets() if one.category == "traffic_sign" and one.status != "rejected"]
+    assert any(math.dist(a[:2], b[:2]) < 1 and 0.4 < a[2] - b[2] < 1.3 for a in signs for b in signs)
+    assert inventory.crs.own == "EPSG:4326"

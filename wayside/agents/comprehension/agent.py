@@ -22,9 +22,11 @@ from wayside.knowledge_base.exemplars import Exemplar, real_exemplars
 from wayside.knowledge_base.index import Features
 from wayside.models.vlm import Enquiry, Vlm
 from wayside.models.vlm_loading import load_vlm
+from wayside.tools.faces import showing_the_face
 
 VIEWS_UNTAUGHT = 2
 VIEWS_TAUGHT = 3
+VIEWS_READ = 4
 SETTLED = 0.99  # a measurement this sure is not put to the pictures
 IMAGES_A_BATCH = 16
 # The most log-odds by which the VLM can move an answer.
@@ -93,8 +95,12 @@ class Comprehension:
         subjects = []
         for asset in known:
             taught = any(evidence.exemplars for evidence in self.knowledge.about(asset.category).values())
-            views = asset.views if thorough else asset.views[: VIEWS_TAUGHT if taught else VIEWS_UNTAUGHT]
-            crops = {view.crop: read_image(folder / view.crop) for view in views}
+            crops = {
+                view.crop: read_image(folder / view.crop) for view in asset.views[: None if thorough else VIEWS_READ]
+            }
+            if self.schema.categories[asset.category].texts:
+                crops = showing_the_face(crops)
+            crops = dict(list(crops.items())[: None if thorough else VIEWS_TAUGHT if taught else VIEWS_UNTAUGHT])
             points = np.load(folder / asset.points) if self.fusion and asset.points else None
             subjects.append(Subject(asset.category, crops, asset.measurements, points))
         read_texts = any(subject.crops for subject in subjects) and not self.vlm.is_small

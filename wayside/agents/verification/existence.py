@@ -19,6 +19,9 @@ HEIGHT_SLACK_M, WILD_HEIGHT_M = 0.3, 0.9
 CAMERA_HEIGHT_M = (0.8, 4.0)
 PLAIN_SIGHT = 0.3  # the quality of a view in which a detector should manage
 SAME_PLACE_M, BESIDE_M = 0.4, 0.8
+NARROW_DEG = 10.0
+DULL = 0.42  # reflectivity; bare paint returns less, and even faded sheeting more
+HOARDING_M2, SURE_OF_HOARDING = 4.0, 0.88
 LANE_M = 4.5  # from the route: what stands at head height in the next lane is traffic
 
 
@@ -56,11 +59,13 @@ def rays(case: Case) -> Verdict | None:
 def cloud(case: Case) -> Verdict | None:
     if case.around is None or case.category.form == "flat":
         return None
-    count = int(case.asset.measured("point_count") or 0)
+    count, support = int(case.asset.measured("point_count") or 0), case.asset.support
     reach_m = 0.35 + max(size_of(case.asset)) / 2
     over_ground = case.around[:, 2] + (case.asset.measured("centre_height_m") or 0) > 0.15
     if count >= 5 or np.count_nonzero(over_ground & (np.linalg.norm(case.around, axis=1) < reach_m)) >= 5:
         return Verdict("pass", f"The cloud has {count} points on it." if count >= 5 else "The cloud has points there.")
+    if len(case.boxed_stations) == 2 and support and (support.parallax_deg or 90) < NARROW_DEG:
+        return Verdict("fail", "Its two rays are nearly parallel, and the cloud has no points where they meet.")
     # A scanner's beams go only so high, so only an absence below what it caught nearby counts.
     if case.around[:, 2].max() < 0 and (case.asset.measured("centre_height_m") or 0) > 2.5:
         return Verdict("doubt", "The cloud has no points there, but the scanner may not have reached so high.")
@@ -141,6 +146,17 @@ def backing(case: Case) -> Verdict | None:
     return Verdict("fail", "It has no depth of its own in a larger surface, so it is only a picture.")
 
 
+def sheeting(case: Case) -> Verdict | None:
+    """A sign's face throws the beam back. Its back is dull, so dullness counts only against a doubtful sign."""
+    reflectivity, confidence = case.asset.measured("reflectivity"), case.asset.confidence
+    if case.asset.category != "traffic_sign" or not case.job.detects or reflectivity is None or reflectivity > DULL:
+        return None
+    hoarding = math.prod(size_of(case.asset)) > HOARDING_M2 and confidence < SURE_OF_HOARDING
+    if hoarding or confidence < SURE:
+        return Verdict("fail", "It has no reflective sheeting and is not much like a sign, so it is some other board.")
+    return None
+
+
 def rival(case: Case) -> Verdict | None:
     support = case.asset.support
     if not support or not support.looks:
@@ -184,4 +200,4 @@ def occupied(case: Case) -> Verdict | None:
     return None
 
 
-RULES = (evidence, rays, cloud, size, height, sightings, backing, rival, duplicate, occupied)
+RULES = (evidence, rays, cloud, size, height, sightings, backing, sheeting, rival, duplicate, occupied)

@@ -1,6 +1,6 @@
 """The `lite` detector. DETR finds what COCO taught it, and heads on its features find what the user taught.
 
-SigLIP names DETR's other boxes, and gives a second opinion on the heads'.
+SigLIP names DETR's other boxes and plate-like outlines, and gives a second opinion on the heads'.
 """
 
 from collections.abc import Sequence
@@ -18,8 +18,9 @@ from wayside.core.settings import Settings
 from wayside.knowledge_base.schema import load_schema
 from wayside.models.detect_detr import Sight, load_detr
 from wayside.models.detect_head import BoxHead
-from wayside.tools.detect.boxes import SAME_IOU, from_scores, support, vote
+from wayside.tools.detect.boxes import SAME_IOU, from_scores, support, suppress, vote
 from wayside.tools.detect.detector import LEAST_SCORE, Detector, categories_of
+from wayside.tools.detect.plates import find_plates
 from wayside.tools.detect.taught import find_taught
 from wayside.tools.naming import Namer
 
@@ -29,6 +30,8 @@ SURE = 0.9
 LEAST_PROPOSAL_PX = 8
 # Each crop that SigLIP sees costs about a tenth of what DETR costs for a photo.
 PROPOSALS_PER_PHOTO, SECOND_OPINIONS_PER_PHOTO, PHOTOS_PER_PANORAMA = 8, 24, 3
+SIGN, PLATES_PER_PHOTO = "traffic_sign", 5
+PLATE_BAND = (0.2, 0.6)  # of a panorama's height: neither sky nor road
 WORTH_AN_OPINION = 0.2
 UNTAUGHT_WEIGHT = 0.6  # of a proposal that is named as a taught category, though the head passed over it
 
@@ -78,7 +81,22 @@ class LiteDetector(Detector):
             np.arange(len(asked)), [self._categories.index(name) for name in boxes.category[asked]]
         ]
         judged = replace(boxes, score=boxes.score * (0.4 + 0.6 * np.sqrt(opinion)))
-        return Detections.join([judged, self._named(proposals, beliefs[len(asked) :])])
+        named = Detections.join([judged, self._named(proposals, beliefs[len(asked) :])])
+        if not name_proposals or SIGN not in self._categories or SIGN in self._taught:
+            return named
+        # The embedder calls a numeral or a piece of a rim a sign too, so of nested boxes only the best stays.
+        signs = Detections.join([named[named.category == SIGN], self._plates(image, wraps)])
+        return Detections.join([named[named.category != SIGN], suppress(signs, cut=np.ones(len(signs), bool))])
+
+    def _plates(self, image: Pixels, wraps: bool) -> Detections:
+        """Of signs, DETR knows only the stop sign, and seldom boxes others."""
+        top, bottom = (round(share * len(image)) for share in (PLATE_BAND if wraps else (0, 1)))
+        xyxy, promise = find_plates(image[top:bottom])
+        xyxy = (xyxy + np.array([0, top, 0, top])).clip(0, image.shape[1::-1] * 2)
+        plates = suppress(from_scores(promise[:, None], xyxy, [SIGN], 0))
+        plates = plates[: PLATES_PER_PHOTO * (PHOTOS_PER_PANORAMA if wraps else 1)]
+        beliefs = self._beliefs(image, plates.xyxy, wraps)[:, self._categories.index(SIGN)]
+        return replace(plates, score=beliefs * plates.score**0.1)
 
     def _beliefs(self, image: Pixels, xyxy: Floats, wraps: bool) -> Floats:
         """(boxes, categories)."""

@@ -17,17 +17,20 @@ from wayside.tools.match.cluster import cluster
 from wayside.tools.match.merge import merge
 from wayside.tools.match.refine import Solution
 from wayside.tools.match.search import solve
+from wayside.tools.match.stacks import with_stacked
 from wayside.tools.sightings import Scene, scene_of
 from wayside.tools.triangulate import Tracks, describe, locate
 
 ADJUSTMENTS = 3
+ROUGH_ANGLE_DEG = 1.0
 
 
 def match(
     survey: Survey, detections: Detections, schema: Schema, appearance: Floats | None = None, affinity: Affinity = rays
 ) -> Tracks:
     """`appearance` holds a unit vector for each box. A box that is seen from one place only joins no track."""
-    return match_scene(scene_of(survey, detections, schema, appearance), affinity)
+    tracks = match_scene(scene_of(survey, detections, schema, appearance), affinity)
+    return with_stacked(tracks, detections, schema) if survey.angle_sigma_deg >= ROUGH_ANGLE_DEG else tracks
 
 
 def match_scene(scene: Scene, affinity: Affinity = rays, *, refine: bool = True) -> Tracks:

@@ -84,7 +84,7 @@ class Guesser:
             return None  # "which lights flicker at night"
         text = " ".join(question[span[0].start : span[-1].start + len(span[-1].text)] for span in spans)
         found = self._nearest(text, *self._uses, LEAST_USE_SIMILARITY)
-        if not found or not found.names:
+        if not found or not found.names or any(term.kind == "category" and term.names == found.names for term in rest):
             return None
         rest = rewrite(
             rest, "(?:and|is|to|for|that|purpose|has|any)* (?:(?<=id|thing|one)where)? is? need", lambda: [Term("need")]
