@@ -73,6 +73,8 @@ class Loop:
                 declined=NO_ANSWER if calls else "",
                 shown=[len(state.get("subjects", []))],
             )
+        if _asked(message) == next((_asked(each) for each in reversed(messages) if each["role"] != "tool"), None):
+            return State(messages=messages, finished=True, declined=NO_ANSWER)  # it has begun to go round in circles
         return State(messages=[*messages, message], calls=calls, rounds=state["rounds"] + 1)
 
     def _read_locally(self, state: State, scene: Scene) -> State:
@@ -116,6 +118,10 @@ class Loop:
 
             update["messages"] = [*state["messages"], tool_message(call, len(subjects) + 1, outcome)]
         return update
+
+
+def _asked(message: dict[str, Any]) -> list[object]:
+    return [each["function"] for each in message.get("tool_calls", [])]
 
 
 def _next(state: State) -> Literal["act", "read", "__end__"]:

@@ -11,6 +11,7 @@ from wayside.tools.backing import backing_of
 from wayside.tools.views import sights_of
 
 SURE, UNLIKELY = 0.75, 0.5
+UNLIKELY_UNBOXED = 0.6  # a shape that still only half convinces after six views is a bare pole or a tree guard
 SURE_BOXES = 0.8
 LOOSE_POSITION_M = 0.5
 POOR_MISFIT = 2.5
@@ -33,8 +34,9 @@ def evidence(case: Case) -> Verdict:
         reason = f"It looks {looks_alike:.0%} like a {case.noun} in the best of {len(support.looks)} views. {reason}"
     if confidence >= SURE:
         return Verdict("pass", reason)
+    unboxed = support and support.boxes is None and looks_alike is not None
     return Verdict(
-        "doubt" if confidence >= UNLIKELY else "fail",
+        "doubt" if confidence >= (UNLIKELY_UNBOXED if unboxed else UNLIKELY) else "fail",
         reason,
         ask="other_views" if case.job.detects else None,
         question="verify_category",

@@ -8,6 +8,7 @@ from rasterio.windows import from_bounds
 
 from wayside.core.orthographic import Orthographic
 from wayside.evals.benchmarks.timing import Timing, seconds
+from wayside.evals.benchmarks.whole_run import command
 from wayside.simulation.orthophoto import PIXEL_M
 from wayside.simulation.write import simulate
 from wayside.survey.orthophoto import open_orthophoto
@@ -37,7 +38,7 @@ def orthophoto_windows(folder: Path, large: bool) -> list[Timing]:
     side_px = 50_000 if large else 10_000
     street = folder / f"orthophoto-{side_px}"
     simulate(street, length_m=side_px * PIXEL_M / 2 - TILE_M, boxes_only=True)
-    survey = read_survey(street)
+    survey, (_, without_gb) = read_survey(street), command("run", street, "--out", folder / "without")
     write_filler(street / "orthophoto.tif", survey, side_px)
     photo, centres, window_px = open_orthophoto(survey), survey.positions[::5], round(TILE_M / CELL_M)
     assert photo
@@ -52,4 +53,6 @@ def orthophoto_windows(folder: Path, large: bool) -> list[Timing]:
 
     taken = seconds(lambda: [photo.picture(Orthographic.around(centre, TILE_M, window_px)).shape for centre in centres])
     job = f"{len(centres)} tiles from a {side_px:,} x {side_px:,} orthophoto"
-    return [Timing(job, taken, "rasterio's resampled read, which cannot change system", seconds(plain))]
+    _, with_gb = command("run", street, "--out", folder / "with")
+    remark = f"a run peaks at {with_gb:.2f} GB with it and {without_gb:.2f} GB without"
+    return [Timing(job, taken, "rasterio's resampled read, which cannot change system", seconds(plain), remark)]

@@ -78,7 +78,7 @@ def long_drive(folder: Path, large: bool) -> list[Timing]:
     results = []
     for length_km in (50, 500) if large else (2, 20):
         street = folder / f"{length_km}-km"
-        simulate(street, length_m=length_km * 1000, gap_m=10, boxes_only=True, missed_share=0.15, false_share=0.15)
+        simulate(street, length_m=length_km * 1000, boxes_only=True, missed_share=0.15, false_share=0.15)
         results.append((length_km, *command("run", street, "--out", folder / f"{length_km}-km-out")))
     (short_km, short_s, _), (long_km, long_s, peak_gb) = results
     return [Timing(f"run, {long_km} km of boxes", long_s, f"{short_km} km", short_s, f"peak {peak_gb:.1f} GB")]
