@@ -78,6 +78,14 @@ class Manifest(BaseModel):
     def _day(cls, written: object) -> object:
         return written.date() if isinstance(written, datetime.datetime) else written
 
+    @field_validator("cameras", mode="before")
+    @classmethod
+    def _in_any_case(cls, cameras: object) -> object:
+        for camera in cameras.values() if isinstance(cameras, dict) else ():
+            if isinstance(camera, dict) and isinstance(camera.get("model"), str):
+                camera["model"] = camera["model"].lower()
+        return cameras
+
     @field_validator("cameras")
     @classmethod
     def _within_limit(cls, cameras: dict[str, Camera]) -> dict[str, Camera]:

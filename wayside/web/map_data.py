@@ -6,6 +6,7 @@ from nicegui import json
 from wayside.agents.inspector.desk import Desk
 from wayside.core.arrays import Floats, Mask
 from wayside.inventory.scene import Scene
+from wayside.survey.coordinates import convert
 
 METRES_PER_DEGREE = 111_319.49  # at the equator, where a local frame is drawn
 COLOURS = ["#1f77b4", "#e08a00", "#2ca02c", "#9467bd", "#8c564b", "#d62728", "#17becf", "#555555", "#e377c2", "#9a9b12"]
@@ -50,5 +51,16 @@ def _map_json(scene: Scene) -> str:
 def _degrees(scene: Scene, xy: Floats) -> Floats:
     if scene.crs.metric and len(xy):
         return scene.crs.to_wgs84(np.column_stack([xy, np.zeros(len(xy))]))[:, 1::-1].round(8)
-    middle = np.median(scene.xy, axis=0) if len(scene) else 0
-    return ((xy - middle)[:, ::-1] / METRES_PER_DEGREE).round(8)
+    return ((xy - _middle(scene))[:, ::-1] / METRES_PER_DEGREE).round(8)
+
+
+def from_degrees(scene: Scene, latitudes_longitudes: Floats) -> Floats:
+    """Where in the inventory's metric system the map draws these."""
+    if not scene.crs.metric:
+        return latitudes_longitudes[:, ::-1] * METRES_PER_DEGREE + _middle(scene)
+    places = np.column_stack([latitudes_longitudes[:, ::-1], np.zeros(len(latitudes_longitudes))])
+    return convert(places, "EPSG:4326", scene.crs.metric)[:, :2]
+
+
+def _middle(scene: Scene) -> Floats:
+    return np.median(scene.xy, axis=0) if len(scene) else np.zeros(2)

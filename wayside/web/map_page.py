@@ -9,6 +9,7 @@ from wayside.agents.inspector import Answer
 from wayside.core.errors import WaysideError
 from wayside.inventory.query_words import MOST_NAMED, spoken
 from wayside.inventory.scene import Scene
+from wayside.web.aerial import ZOOMS, has_orthophoto
 from wayside.web.evidence import pictures, summary
 from wayside.web.map_data import colour_of, filters
 from wayside.web.site import Site, Visit, asset_address, frame
@@ -20,15 +21,22 @@ def map_page(site: Site, asset_id: str) -> None:
     visit = frame(site, "Map")
     ui.add_head_html('<script src="/static/map.js"></script>')
     with ui.element().classes("workspace"):
-        with ui.column().classes("filters"):
+        with ui.column().classes("filters") as choices:
             _filters(site.desk.scene)
-        leaflet = ui.leaflet(options={"maxZoom": 24, "zoomSnap": 0.25, "attributionControl": bool(site.tiles)})
+        leaflet = ui.leaflet(
+            options={"minZoom": 0, "maxZoom": 24, "zoomSnap": 0.25, "attributionControl": bool(site.tiles)}
+        )
         leaflet.layers.clear()  # its default background would be fetched unasked
         if site.tiles:
             credit = "© OpenStreetMap contributors" * ("openstreetmap" in site.tiles)
             leaflet.tile_layer(
                 url_template=site.tiles, options={"maxNativeZoom": 19, "maxZoom": 24, "attribution": credit}
             )
+        if has_orthophoto(site.desk):
+            zooms = {"minZoom": ZOOMS[0], "maxZoom": ZOOMS[-1]}
+            aerial = leaflet.tile_layer(url_template="/above/{z}/{x}/{y}.png", options=zooms)
+            with choices:
+                ui.switch("Orthophoto", value=True, on_change=lambda on: aerial.run_method("setOpacity", int(on.value)))
         leaflet.on("init", lambda: ui.run_javascript(f"attachAssetMap(getElement({leaflet.id}).map)"))
         with ui.column().classes("chat"):
             _chat(visit)

@@ -1,6 +1,7 @@
 """Puts the app together and serves it."""
 
 import socket
+from contextlib import suppress
 from pathlib import Path
 
 import uvicorn
@@ -13,6 +14,7 @@ from wayside.agents.inspector import Inspector
 from wayside.core.errors import WaysideError
 from wayside.core.progress import note
 from wayside.core.settings import Settings
+from wayside.web.aerial import aerial_tile
 from wayside.web.asset_page import asset_page
 from wayside.web.guard import Guard, is_loopback
 from wayside.web.map_data import map_json
@@ -66,6 +68,13 @@ def _app(site: Site) -> FastAPI:
     @app.get("/map.json")
     def assets_for_the_map() -> Response:
         return Response(map_json(site.desk), media_type="application/json", headers={"Cache-Control": "no-store"})
+
+    @app.get("/above/{zoom}/{column}/{row}.png")
+    def orthophoto_tile(zoom: int, column: int, row: int) -> Response:
+        with suppress(WaysideError):
+            if tile := aerial_tile(site.desk, zoom, column, row):
+                return Response(tile, media_type="image/png")
+        raise HTTPException(404)
 
     @app.get("/picture")
     def picture(path: str) -> FileResponse:

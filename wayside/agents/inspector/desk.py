@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel
 
@@ -18,6 +18,9 @@ from wayside.inventory import review
 from wayside.inventory.entries import WorkOrder
 from wayside.inventory.scene import Scene, load_scene
 from wayside.inventory.store import Inventory
+
+if TYPE_CHECKING:
+    from wayside.agents.inspector.surroundings import Surroundings
 
 Loaded = TypeVar("Loaded")
 Action = Literal["accept", "reject", "change", "merge"]
@@ -69,6 +72,12 @@ class Desk:
     @property
     def work_orders(self) -> list[WorkOrder]:
         return self.current("work_orders", self.inventory.work_orders)
+
+    @property
+    def surroundings(self) -> "Surroundings":
+        from wayside.agents.inspector.surroundings import Surroundings
+
+        return self.current("surroundings", lambda: Surroundings(self.inventory))
 
     def evidence(self, relative: str) -> Path:
         """A file that a record names. Records are data, so they cannot point outside the inventory."""

@@ -14,7 +14,7 @@ TOOLS: dict[str, Callable[..., Result]] = {
     tool.__name__: tool
     for tool in (
         tools.query, tools.show, tools.explain, tools.purpose, tools.standard, tools.history, tools.work_orders,
-        tools.look, tools.export, tools.correct, tools.guide,
+        tools.look, tools.look_around, tools.export, tools.correct, tools.guide,
     )
 }  # fmt: skip
 WRITING = ("export", "correct")

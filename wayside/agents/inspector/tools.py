@@ -1,15 +1,20 @@
 """The inspector's tools. Each docstring is also what a language model or an MCP client reads about the tool."""
 
 import datetime
+import hashlib
 import re
 from collections import Counter
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Literal
 
+import numpy as np
 from num2words import num2words
+from PIL import Image
 from pydantic import Field
 
 from wayside.agents.inspector.desk import Action, Amendment, Desk
+from wayside.core.files import replacing
 from wayside.core.images import read_image
 from wayside.core.records import Asset
 from wayside.inventory.entries import Correction
@@ -155,19 +160,35 @@ def work_orders(
 
 def look(desk: Desk, of: Selection, question: str) -> Result:
     """Have the vision model look at one asset's pictures again, to answer what the record does not."""
-    from wayside.models.vlm_loading import load_vlm
-
     asset = _one(desk, of)
     if not asset.views:
         raise Unanswerable(f"The inventory has no picture of {asset.id}.")
+    prompt = render("inspector_look", category=spoken(asset.category), question=question)
+    text = _said_of(desk, asset.id, [desk.evidence(view.crop) for view in asset.views[:2]], prompt)
+    return Result(text=text, asset_ids=[asset.id], reading=f"look again at {asset.id}", subject=of)
+
+
+def look_around(desk: Desk, of: Selection, question: str, viewpoint: Literal["street", "above"] = "street") -> Result:
+    """Have the vision model look at the surroundings of one asset, or of a point."""
+    asset = None if of.point else _one(desk, of)
+    xy = np.array(asset.position[:2]) if asset else desk.scene.crs.to_metric(np.array([[*(of.point or ()), 0]]))[0, :2]
+    pixels, place = desk.surroundings.picture(xy, viewpoint), asset.id if asset else selection_words(of)
+    path = desk.inventory.folder / "evidence" / "looks" / f"{hashlib.sha256(pixels.tobytes()).hexdigest()[:16]}.jpg"
+    with replacing(path) as draft:
+        Image.fromarray(pixels).save(draft, quality=90)
+    text = _said_of(desk, place, [path], render("inspector_surroundings", viewpoint=viewpoint, question=question))
+    reading = f"look around {place} from {'above' if viewpoint == 'above' else 'the street'}"
+    return Result(text=text, asset_ids=[asset.id] if asset else [], reading=reading, subject=of)
+
+
+def _said_of(desk: Desk, subject: str, pictures: list[Path], prompt: str) -> str:
+    from wayside.models.vlm_loading import load_vlm
+
     vlm = load_vlm(desk.settings)
-    pictures = [read_image(desk.evidence(view.crop)) for view in asset.views[:2]]
-    written = vlm.write(pictures, render("inspector_look", category=spoken(asset.category), question=question))
+    written = vlm.write([read_image(path) for path in pictures], prompt)
     seen = A_NUMBER.sub("[a number: see the picture]", written.text.strip())
     caution = " This small model is often wrong." * vlm.is_small
-    picture = desk.evidence(asset.views[0].crop)
-    text = f'{vlm.name} says of {asset.id}: "{seen}" That is not verified.{caution} See {picture}.'
-    return Result(text=text, asset_ids=[asset.id], reading=f"look again at {asset.id}", subject=of)
+    return f'{vlm.name} says of {subject}: "{seen}" That is not verified.{caution} See {pictures[0]}.'
 
 
 def export(desk: Desk, of: Selection, format: Literal["csv", "geojson", "gpkg", "osm"] = "csv") -> Result:

@@ -53,8 +53,8 @@ class Reader:
         question = tidy(question)
         terms = tag(question, self._lexicon)
         context = Context(self._lexicon, subject, anchor=_anchor(subject))
-        if first(terms, "look") and (target := first(terms, "id", "it")):
-            return Reading([call("look", of=read_phrase([target], context), question=question)], question, [])
+        if first(terms, "look", "surroundings") and (target := first(terms, "id") or first(terms, "it")):
+            return Reading([_look(terms, read_phrase([target], context), question)], question, [])
         if changed := self._follow_up(terms, earlier):
             question, terms = changed, tag(changed, self._lexicon)
         terms, guesses = self._without_unknown(without(terms, "instead"), question)
@@ -115,6 +115,13 @@ class Reader:
         for start, (old, new) in sorted(found.items(), reverse=True):
             earlier = earlier[:start] + new.text + earlier[start + len(old.text) :]
         return earlier
+
+
+def _look(terms: Terms, of: Selection, question: str) -> Call:
+    viewpoints = {term.op for term in terms if term.kind == "surroundings"}
+    if not viewpoints and not of.point:
+        return call("look", of=of, question=question)
+    return call("look_around", of=of, question=question, viewpoint="above" if "above" in viewpoints else "street")
 
 
 def _dropped(aside: Terms, end: Terms, guesses: list[str]) -> Terms | None:
