@@ -21,10 +21,9 @@ from wayside.agents.decision import decide
 from wayside.agents.job import Job
 from wayside.agents.updating import record_survey
 from wayside.agents.workers import Work, Workers, open_workers
-from wayside.agents.workspace import Piece, Workspace, step_key
+from wayside.agents.workspace import Piece, StoredAssets, Workspace, step_key
 from wayside.core.errors import WaysideError
 from wayside.core.progress import note, track
-from wayside.core.records import Asset
 from wayside.core.settings import Settings, Stage
 from wayside.inventory.outputs import write_outputs
 from wayside.inventory.store import Inventory
@@ -61,7 +60,7 @@ def run(
         workspace = stack.enter_context(closing(Workspace(job.work / "pieces.db")))
         checking_key = step_key("check", version("wayside"), job.fingerprint.whole)
         if not workspace.units(checking_key):
-            workspace.save_all(checking_key, {"survey": Piece(warnings=quick_check(job.survey, job.cloud))})
+            workspace.save_all(checking_key, [("survey", Piece(warnings=quick_check(job.survey, job.cloud)))])
         notes += workspace.latest([checking_key], "survey").warnings
         for message in notes:
             note(message)
@@ -164,23 +163,19 @@ class Agents:
             }
             assets = [asset for piece in pieces.values() for asset in piece.assets]
             references.attach_references(Inventory(job.out), len(earlier), assets, self.compared)
-            self.workspace.save_all(key, pieces)
+            self.workspace.save_all(key, pieces.items())
         referred = State(steps=[*state.steps, key], tiles=self.workspace.units(key))
         return self._step(referred, "compare", "Comparing", references.compare_with_references)
 
     def inventory(self, state: State) -> dict[str, Any]:
-        job, assets = self.job, list[Asset]()
-        skipped: dict[str, str] = {}
-        for key, steps in ((self.detection_key, [self.detection_key]), (self.matching_key, state.steps)):
-            for unit in self.workspace.units(key):
-                piece = self.workspace.latest(steps, unit)
-                assets += piece.assets
-                skipped |= piece.skipped
+        job, workspace = self.job, self.workspace
+        assets = StoredAssets(workspace, state.steps, workspace.units(self.matching_key))
+        skipped = StoredAssets(workspace, [self.detection_key], workspace.units(self.detection_key)).skipped
         models = perception.models(job)
-        if self.describes and any(asset.views for asset in assets):
+        if self.describes and assets.pictured:
             # Findings are compared only between surveys read with the same models and the same teaching.
             models |= job.comprehension.models | {"teaching": self.describer[:12]}
-        notes = self.notes + _skipped_notes(skipped, len(job.survey))
+        notes = self.notes + _skipped_notes(skipped | assets.skipped, len(job.survey))
         for message in notes[len(self.notes) :]:
             note(message)
         record_survey(
@@ -204,7 +199,7 @@ class Agents:
         if todo := [unit for unit in units if unit not in done]:
             given = ((unit, self.workspace.latest(earlier, unit)) for unit in todo)
             for unit, piece in track(self.workers(work, given), title, len(todo)):
-                self.workspace.save_all(key, {unit: piece})
+                self.workspace.save_all(key, [(unit, piece)])
 
 
 def describe(job: Job, tile: str, piece: Piece) -> Piece:

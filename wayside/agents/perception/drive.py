@@ -2,10 +2,11 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from wayside.agents.job import SHARED_MARGIN_M, Job, tile_name
 from wayside.agents.perception.lifting import lift_boxes
 from wayside.agents.perception.subjects import observations_of, sized
 from wayside.agents.workspace import Piece
-from wayside.core.arrays import Floats, Ints
+from wayside.core.arrays import Floats
 from wayside.core.detections import Detections
 from wayside.core.errors import WaysideError
 from wayside.core.records import Asset, Support
@@ -28,6 +29,8 @@ from wayside.tools.match.appearance import embed_boxes
 from wayside.tools.propose.proposals import REACH_M
 from wayside.tools.seek import seek_again
 from wayside.tools.triangulate import Tracks
+
+Item = TypeVar("Item")
 
 LEAST_SCORE = 0.2  # a detector's weaker boxes are mostly repeats, which make ghosts
 LEAST_TRACK_BELIEF = 0.25
@@ -77,7 +80,7 @@ def detect(job: Job, unit: str, piece: Piece) -> Piece:
     return Piece(boxes=[(frame, *box) for box in zip(found.category, found.xyxy.round(1), found.score, strict=True)])
 
 
-def match_drive(job: Job, found: Sequence[Piece]) -> dict[str, Piece]:
+def match_drive(job: Job, found: Sequence[Piece]) -> Iterator[tuple[str, Piece]]:
     """The assets that the boxes show, under each tile that they are in or near."""
     survey, detections = job.survey, _detections(job, found)
     tracks = _match(job, detections)
@@ -94,11 +97,21 @@ def match_drive(job: Job, found: Sequence[Piece]) -> dict[str, Piece]:
         loose = np.flatnonzero(~np.isin(tracks.label, np.flatnonzero(placed)))
         lifted, used = lift_boxes(job, detections[loose])
         wanted &= ~np.isin(np.arange(len(tracks)), tracks.label[loose[used]])
-    by_tile: dict[str, list[Asset]] = defaultdict(list, {tile: [] for tile in _searched_tiles(job)})
-    for asset in (*_tracked(job, detections, tracks, np.flatnonzero(wanted)), *lifted):
-        for tile in _tiles_near(np.subtract(asset.position, survey.origin), SHARED_MARGIN_M):
-            by_tile[tile].append(asset)
-    return {tile: Piece(assets=assets) for tile, assets in by_tile.items()}
+    members, kept = tracks.members(), np.flatnonzero(wanted)
+    own = consolidate(survey, detections, tracks, kept) if job.detects else [(track, members[track]) for track in kept]
+    tracked = _by_tile((tracks.centre[track], (track, rows)) for track, rows in own)
+    placed_by_cloud = _by_tile((np.subtract(asset.position, survey.origin), asset) for asset in lifted)
+    for tile in sorted(_searched_tiles(job) | tracked.keys() | placed_by_cloud.keys()):
+        assets = [_tracked(job, detections[rows], tracks, track) for track, rows in tracked[tile]]
+        yield tile, Piece(assets=assets + placed_by_cloud[tile])
+
+
+def _by_tile(placed: Iterable[tuple[Floats, Item]]) -> dict[str, list[Item]]:
+    by_tile = defaultdict(list)
+    for centre, item in placed:
+        for tile in _tiles_near(centre, SHARED_MARGIN_M):
+            by_tile[tile].append(item)
+    return by_tile
 
 
 def _match(job: Job, detections: Detections) -> Tracks:
@@ -124,21 +137,18 @@ def _detections(job: Job, found: Sequence[Piece]) -> Detections:
     return replace(given, category=np.array(names, str)[row])
 
 
-def _tracked(job: Job, detections: Detections, tracks: Tracks, wanted: Ints) -> Iterator[Asset]:
-    members = tracks.members()
-    own = consolidate(job.survey, detections, tracks, wanted) if job.detects else [(t, members[t]) for t in wanted]
-    for track, rows in own:
-        yield Asset(
-            id="",
-            category=tracks.category[track],
-            position=(tracks.centre[track] + job.survey.origin).tolist(),
-            covariance_m2=tracks.covariance[track].tolist(),
-            observations=observations_of(job.survey, detections[rows]),
-            measurements=sized(*tracks.size_m[track]),
-            support=Support(
-                boxes=tracks.confidence[track], ray_misfit=tracks.misfit[track], parallax_deg=tracks.parallax_deg[track]
-            ),
-        )
+def _tracked(job: Job, boxes: Detections, tracks: Tracks, track: int) -> Asset:
+    return Asset(
+        id="",
+        category=tracks.category[track],
+        position=(tracks.centre[track] + job.survey.origin).tolist(),
+        covariance_m2=tracks.covariance[track].tolist(),
+        observations=observations_of(job.survey, boxes),
+        measurements=sized(*tracks.size_m[track]),
+        support=Support(
+            boxes=tracks.confidence[track], ray_misfit=tracks.misfit[track], parallax_deg=tracks.parallax_deg[track]
+        ),
+    )
 
 
 def _searched_tiles(job: Job) -> set[str]:

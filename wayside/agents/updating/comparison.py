@@ -52,6 +52,7 @@ class Known:
 @dataclass(frozen=True)
 class Comparison:
     offsets: Floats  # (new assets, 3), to take off their positions
+    places: Places  # of the new assets, without the offsets
     partner: dict[int, int]  # new asset: known asset
     moved: set[int]  # new assets
     dropped: set[int]  # rejected new assets in the place of a believed one
@@ -59,10 +60,16 @@ class Comparison:
 
 
 def compare(
-    inventory: Inventory, known: Known, assets: Sequence[Asset], survey: Survey, cloud: Cloud | None, schema: Schema
+    inventory: Inventory,
+    known: Known,
+    assets: Sequence[Asset],
+    found: Places,
+    survey: Survey,
+    cloud: Cloud | None,
+    schema: Schema,
 ) -> Comparison:
-    """`assets` and the inventory must be in the survey's metric system."""
-    old, found = known.places, Places.of_survey(assets)
+    """`assets`, which stand at `found`, and the inventory must be in the survey's metric system."""
+    old = known.places
     offsets = systematic_offsets(old, found)
     new = found.less(offsets)
     partner = same_place(old, new)
@@ -87,7 +94,7 @@ def compare(
     further = one_to_one(unfound.owner[i], strangers.owner[j], (misplaced | could_move) / (1 + distance_m))
     not_moved = set(zip(strangers.owner[j[misplaced]], unfound.owner[i[misplaced]], strict=True))
     moved = {each for each, other in further.items() if (each, other) not in not_moved}
-    return Comparison(offsets, partner | further, moved, dropped, absences)
+    return Comparison(offsets, new, partner | further, moved, dropped, absences)
 
 
 def _in_survey_frame(old: Places, new: Places, offsets: Floats, survey: Survey) -> dict[int, Floats]:

@@ -22,18 +22,19 @@ def unlikely_newcomers(assets: Sequence[Asset], paired: Collection[int], earlier
     """
     if not len(earlier_route) or not assets:
         return {}
-    distance_m, _ = KDTree(earlier_route[:, :2]).query([asset.position[:2] for asset in assets])
+    xy, categories, statuses = zip(*((each.position[:2], each.category, each.status) for each in assets), strict=True)
+    distance_m, _ = KDTree(earlier_route[:, :2]).query(xy)
     passed = np.flatnonzero(distance_m < SIGHT_M).tolist()
-    verified = [number for number in passed if assets[number].status == Status.VERIFIED]
+    verified = [number for number in passed if statuses[number] == Status.VERIFIED]
     if len(verified) < LEAST_VERIFIED:
         return {}
-    every = Counter(assets[number].category for number in verified)
-    new = Counter(assets[number].category for number in verified if number not in paired)
+    every = Counter(categories[number] for number in verified)
+    new = Counter(categories[number] for number in verified if number not in paired)
     unlikely = {}
     for number in passed:
-        asset = assets[number]
-        if asset.status != Status.REVIEW or number in paired:
+        if statuses[number] != Status.REVIEW or number in paired:
             continue
+        asset = assets[number]
         # The earlier drives may have been blind to one category.
         share = max(new.total() / every.total(), (new[asset.category] + 1) / (every[asset.category] + 2))
         confidence = asset.confidence * share / (asset.confidence * share + 1 - asset.confidence)

@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -40,7 +41,7 @@ def record_survey(
     A survey that is stored already changes nothing, unless it is the last and its results differ: then it is replaced,
     as any last survey is with `replace`. Findings are compared only between surveys with equal `models`.
     """
-    inventory, digest = Inventory(out, create=True), _digest(assets, models)
+    inventory, (digest, found, briefs) = Inventory(out, create=True), _summary(assets, models)
     with writing(inventory) as ledger:
         earlier = ledger.inventory.surveys()
         same = next((entry for entry in earlier if entry.fingerprint == fingerprint), None)
@@ -64,13 +65,14 @@ def record_survey(
         )
         taken = set(withdrawn.known.ids)
         known = Known.of(ledger.inventory.states([i for i in ledger.inventory.ids() if i not in taken], boxes=False))
-        comparison = compare(ledger.inventory, known, assets, survey, cloud, schema)
+        comparison = compare(ledger.inventory, known, assets, found, survey, cloud, schema)
         if len(assets):
             entry.offset_m = tuple(np.median(comparison.offsets, axis=0).round(3).tolist())
         entry.notes += _remarks(entry, earlier, comparison, cloud)
         ledger.put_survey(entry, schema)
         ledger.add_frames(entry.number, _frames(survey))
-        ledger.put_history(_Chronicle(ledger, [*earlier, entry], schema, known, withdrawn).entries(assets, comparison))
+        chronicle = _Chronicle(ledger, [*earlier, entry], schema, known, withdrawn)
+        ledger.put_history(chronicle.entries(assets, briefs, comparison))
     return inventory
 
 
@@ -81,10 +83,10 @@ class _Withdrawn:
     known: Known = field(default_factory=lambda: Known.of([]))
     corrected: dict[str, Asset] = field(default_factory=dict)
 
-    def ids_for(self, assets: Sequence[Asset], comparison: Comparison) -> dict[int, str]:
+    def ids_for(self, comparison: Comparison) -> dict[int, str]:
         if not self.known.ids:
             return {}
-        new = Places.of_survey(assets).less(comparison.offsets).without([*comparison.partner, *comparison.dropped])
+        new = comparison.places.without([*comparison.partner, *comparison.dropped])
         new = new.less(systematic_offsets(self.known.places, new))
         return {each: self.known.ids[other] for each, other in same_place(self.known.places, new).items()}
 
@@ -99,6 +101,12 @@ def _withdraw(ledger: Ledger, number: int) -> _Withdrawn:
     return withdrawn
 
 
+class _Brief(NamedTuple):
+    id: str
+    category: str
+    rejected: bool
+
+
 @dataclass
 class _Chronicle:
     """Turns a comparison into each asset's entry in the history."""
@@ -109,9 +117,11 @@ class _Chronicle:
     known: Known
     withdrawn: _Withdrawn
 
-    def entries(self, assets: Sequence[Asset], comparison: Comparison) -> Iterator[HistoryEntry]:
-        ids = self._lasting_ids(assets, comparison)
-        renamed = {assets[number].id: lasting for number, lasting in ids.items()}
+    def entries(
+        self, assets: Sequence[Asset], briefs: Sequence[_Brief], comparison: Comparison
+    ) -> Iterator[HistoryEntry]:
+        ids = self._lasting_ids(self.withdrawn.ids_for(comparison), briefs, comparison)
+        renamed = {briefs[number].id: lasting for number, lasting in ids.items()}
         paired = sorted(comparison.partner)
         earlier = self.ledger.inventory.states([ids[number] for number in paired], boxes=False)
         routes = [np.empty((0, 3)), *(self.ledger.inventory.route(entry.number) for entry in self.surveys[:-1])]
@@ -134,12 +144,11 @@ class _Chronicle:
             reason = "The rerun did not find it; it stays because a person has reviewed it."
             yield self._entry(asset_id, Change.NOT_SEEN, [reason], self.withdrawn.corrected[asset_id])
 
-    def _lasting_ids(self, assets: Sequence[Asset], comparison: Comparison) -> dict[int, str]:
-        ids = self.withdrawn.ids_for(assets, comparison)
+    def _lasting_ids(self, ids: dict[int, str], assets: Sequence[_Brief], comparison: Comparison) -> dict[int, str]:
         ids |= {number: self.known.ids[other] for number, other in comparison.partner.items()}
         fresh = [number for number in range(len(assets)) if number not in ids and number not in comparison.dropped]
         # Believed assets are numbered first, so that the ids people use run without gaps.
-        for number in sorted(fresh, key=lambda number: assets[number].status == Status.REJECTED):
+        for number in sorted(fresh, key=lambda number: assets[number].rejected):
             ids[number] = self.ledger.new_id(assets[number].category, self.schema)
         return dict(sorted(ids.items()))
 
@@ -202,11 +211,17 @@ def _remarks(
         yield f"This survey is dated before the last one ({last.date}), but is stored as the later."
 
 
-def _digest(assets: Sequence[Asset], models: Mapping[str, str]) -> str:
-    digest = hashlib.sha256(json.dumps(sorted(models.items())).encode())
-    for asset in assets:
+def _summary(assets: Sequence[Asset], models: Mapping[str, str]) -> tuple[str, Places, list[_Brief]]:
+    """A digest of the results, and what pairing and naming need, from one pass: the assets may be read from disk."""
+    digest, briefs = hashlib.sha256(json.dumps(sorted(models.items())).encode()), []
+
+    def noted(asset: Asset) -> Asset:
         digest.update(asset.model_dump_json().encode())
-    return digest.hexdigest()
+        briefs.append(_Brief(asset.id, asset.category, asset.status == Status.REJECTED))
+        return asset
+
+    places = Places.of_survey(map(noted, assets))
+    return digest.hexdigest(), places, briefs
 
 
 def _frames(survey: Survey) -> pd.DataFrame:
