@@ -1,5 +1,9 @@
+import resource
 import shutil
+import signal
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import numpy as np
@@ -92,3 +96,17 @@ def test_an_unknown_category_is_named(boxes_street, tmp_path):
     path.write_text(path.read_text().replace("trash_bin", "bench").replace("street_light", "Lamp Post"))
     with pytest.raises(wayside.WaysideError, match=r"detections\.csv.*'bench'"):
         wayside.run(street, tmp_path / "out")
+
+
+def test_a_full_disk_gets_one_line_and_loses_nothing(boxes_street, tmp_path):
+    def fill_up():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (400_000, 400_000))
+
+    command = [sys.executable, "-m", "wayside", "run", boxes_street, "--out", tmp_path / "out"]
+    result = subprocess.run(command, preexec_fn=fill_up, capture_output=True, text=True)
+    assert result.returncode == 1
+    assert "repeat the command" in result.stderr and len(result.stderr.splitlines()) == 1
+    for name in ("out", "whole"):
+        wayside.run(boxes_street, tmp_path / name)
+    assert contents(tmp_path / "out") == contents(tmp_path / "whole")

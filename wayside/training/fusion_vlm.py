@@ -49,17 +49,17 @@ def lesson_about(sample: Sample, net: FusionNet) -> Lesson:
 class _SoftTuning(Tuning):
     _vlm: FusedVlm
 
-    def _resume(self) -> None:
+    def _resume(self, path: Path) -> None:
         """The projector joins the weights before a checkpoint is read into them."""
         projector = self._vlm.projector
         self._weights |= dict(projector.named_parameters("projector"))
         self._optimiser.add_param_group({"params": list(projector.parameters()), "lr": PROJECTOR_RATE})
-        super()._resume()
+        super()._resume(path)
 
-    def _validate(self, step: int, lessons: Sequence[Lesson]) -> None:
-        super()._validate(step, lessons)
+    def _validate(self, step: int, lessons: Sequence[Lesson], out: Path) -> None:
+        super()._validate(step, lessons, out)
         if self.history.saved_step == step:
-            with replacing(self._out / PROJECTOR_FILE) as draft:
+            with replacing(out / PROJECTOR_FILE) as draft:
                 save_file(self._vlm.projector.state_dict(), draft)
 
 

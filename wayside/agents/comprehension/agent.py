@@ -149,7 +149,8 @@ class Comprehension:
         for subject, own in zip(subjects, beliefs, strict=True):
             if asked := [belief for belief in own.values() if self._worth_asking(belief, thorough)]:
                 topics = [(belief.evidence, belief.neighbours) for belief in asked]
-                crops = list(subject.crops.values())[: None if thorough else 1]
+                every_view = thorough and max(map(self._say, asked)) > SMALL_SAY
+                crops = list(subject.crops.values())[: None if every_view else 1]
                 cases.append((asked, slice(len(enquiries), len(enquiries) + len(crops))))
                 enquiries += [enquiry_about(crop, topics, self.settings) for crop in crops]
         replies = self.vlm.score(enquiries) if enquiries else []
@@ -168,7 +169,10 @@ class Comprehension:
             return False
         # Whoever names a server or an adapter wants its opinion of what is left unknown.
         invited = thorough or self.settings.vlm_url or self.settings.adapter
-        return bool(invited and belief.value is None) or belief.could_be_swayed(self._say(belief))
+        say = self._say(belief)
+        # An untuned small model is near chance, and costs ten crops' embeddings: it only tips a suspected defect.
+        matters = say > SMALL_SAY or belief.suspects_a_defect
+        return bool(invited and belief.value is None) or (matters and belief.could_be_swayed(say))
 
     def _read_texts(self, subject: Subject) -> dict[str, Finding]:
         findings = {}

@@ -55,6 +55,11 @@ class Belief:
         return any(self._answer(self.logits + say * vote) != self.value for vote in np.eye(len(self.logits)))
 
     @property
+    def suspects_a_defect(self) -> bool:
+        attribute = self.evidence.attribute
+        return attribute.values[self.logits.argmax()] in attribute.defects
+
+    @property
     def probabilities(self) -> Floats:
         return softmax(self.logits)
 

@@ -66,7 +66,7 @@ def _plain_detr_s(folder: Path, every_frame: bool) -> float:
 
     @torch.inference_mode()
     def detect(frame: int) -> None:
-        output = model(**processor(images=survey.read_image(frame), return_tensors="pt").to(device()))
+        output = model(**processor(images=survey.read_image(frame).copy(), return_tensors="pt").to(device()))
         processor.post_process_object_detection(output, threshold=0.05)
 
     detect(0)
