@@ -55,7 +55,7 @@ class GroundGrid:
         left, top, width, height = cv2.boundingRect(np.array(seen, np.uint8))
         nodes = np.s_[top : top + height, left : left + width]
         # Interpolating past the edge of what is seen would give wrong pixels.
-        sound = cv2.erode(seen.astype(np.uint8), np.ones((3, 3)))[nodes]
+        sound = cv2.erode(np.array(seen, np.uint8), np.ones((3, 3)))[nodes]
         columns, rows = cv2.split(_interpolated(pixels[nodes]))
         if survey.is_panorama(frame):  # the seam runs down the road behind, so columns are interpolated as angles
             turn = pixels[nodes][..., 0] * (2 * np.pi / camera.width)

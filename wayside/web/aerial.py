@@ -37,8 +37,7 @@ def aerial_tile(desk: Desk, zoom: int, column: int, row: int) -> bytes | None:
         return None
     # The map's north is not the grid's, so a square that holds the tile is read and then turned.
     camera = Orthographic.around(corners.mean(axis=0), 1.02 * np.ptp(corners, axis=0).max(), TILE_PX + 16)
-    turn = cv2.getPerspectiveTransform(
-        *(np.array(each, np.float32) - 0.5 for each in (camera.project(corners), TILE_PX * CORNERS))
-    )
+    read, drawn = (np.array(each - 0.5, np.float32) for each in (camera.project(corners), TILE_PX * CORNERS))
+    turn = cv2.getPerspectiveTransform(read, drawn)
     pixels = cv2.warpPerspective(surroundings.photo.picture(camera), turn, (TILE_PX, TILE_PX))
     return encoded(Image.fromarray(np.dstack([pixels, 255 * pixels.any(axis=2)]).astype(np.uint8)), "PNG")

@@ -102,7 +102,7 @@ def match_drive(job: Job, found: Sequence[Piece]) -> Iterator[tuple[str, Piece]]
     tracked = _by_tile((tracks.centre[track], (track, rows)) for track, rows in own)
     placed_by_cloud = _by_tile((np.subtract(asset.position, survey.origin), asset) for asset in lifted)
     for tile in sorted(_searched_tiles(job) | tracked.keys() | placed_by_cloud.keys()):
-        assets = [_tracked(job, detections[rows], tracks, track) for track, rows in tracked[tile]]
+        assets = [_tracked(job, detections[rows], tracks, int(track)) for track, rows in tracked[tile]]
         yield tile, Piece(assets=assets + placed_by_cloud[tile])
 
 
