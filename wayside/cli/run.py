@@ -58,6 +58,6 @@ def run(
     table = inventory.table()
     counts = table["status"].value_counts()
     typer.echo(", ".join(f"{counts.get(status, 0)} {status}" for status in ("verified", "review", "rejected")))
-    if len(changes := table["change"][table["change"] != ""].value_counts()):
+    if len(changes := table["change"][(table["change"] != "") & (table["status"] != "rejected")].value_counts()):
         typer.echo(", ".join(f"{count} {change}" for change, count in changes.items()))
     typer.echo(f"{len(inventory.work_orders())} work orders. Open {out / 'report.html'}")

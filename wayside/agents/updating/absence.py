@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import KDTree
 
+from wayside.agents.updating.covers import stations_showing_bare_ground
 from wayside.core.arrays import Floats
 from wayside.core.records import Asset, Status
 from wayside.knowledge_base.schema import Category
@@ -56,12 +57,17 @@ class Scene:
     def absence(self, asset: Asset, place: Floats, category: Category) -> Absence:
         """`place` is where the asset should be, in the survey's local frame."""
         point_count = asset.measured("point_count") or 0
-        if category.form in ("flat", "any"):
+        if category.form == "any" or (category.form == "flat" and not (asset.source == "survey" and asset.support)):
             return Absence(False, "Not found, and a cloud cannot show that an asset of this kind is gone.")
         if asset.status != Status.VERIFIED:
             return Absence(False, "Not found, but it was never surely there.")
         if not len(self._column(place, 3.0)):
             return Absence(False, "The cloud does not cover its place.")
+
+        if category.form == "flat":
+            if stations := stations_showing_bare_ground(self._survey, asset, place, self._ground, self._occluders):
+                return Absence(True, f"Its place was in clear view from {stations} stations, and shows bare ground.")
+            return Absence(False, "Not found, but its place was hidden or is not plainly bare.")
 
         ground_z = float(self._ground.height(place[:2]))
         radius_m, low_z, high_z = _body(asset, place, ground_z, category)

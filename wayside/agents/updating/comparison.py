@@ -82,7 +82,11 @@ def compare(
     strangers = new[new.live].without(partner)
     i, j = neighbours(unfound, strangers, FARTHEST_MOVE_M)
     distance_m = distances_m(unfound, strangers, i, j)
-    misplaced = (distance_m < RAY_ERROR_M) & ~((unfound.in_cloud | ~unfound.surveyed)[i] & strangers.in_cloud[j])
+    exact = (unfound.in_cloud | ~unfound.surveyed)[i] & strangers.in_cloud[j]
+    # A column that still has points in its old place has leant, and carried its centre with it.
+    poles = [name for name, category in schema.categories.items() if category.form == "pole"]
+    stands = [number in absences and not absences[number].gone for number in unfound.owner[i]]
+    misplaced = (distance_m < RAY_ERROR_M) & (~exact | (np.isin(unfound.category[i], poles) & np.array(stands, bool)))
     involved = inventory.assets([known.ids[number] for number in set(unfound.owner[i])], boxes=False)
     earlier = {asset.id: asset for asset in involved}
     could_move = np.zeros(len(i), bool)

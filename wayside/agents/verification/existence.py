@@ -183,6 +183,10 @@ def duplicate(case: Case) -> Verdict | None:
             continue
         apart_m = math.dist(asset.position, other.position)
         weaker = (other.confidence, other.id) < (asset.confidence, asset.id)
+        if case.category.form == "pole" and math.dist(asset.position[:2], other.position[:2]) < SAME_PLACE_M:
+            if (size_of(other)[1], other.id) < (size_of(asset)[1], asset.id):
+                return Verdict("doubt", "Another record is the lower part of its column.", "merge", other.id)
+            continue
         if apart_m < SAME_PLACE_M and weaker and is_same_thing(asset, other):
             return Verdict("doubt", "Another record stands in the same place.", "merge", other.id)
         # A detector's boxes on a cluster of heads can cross in the air between them.
