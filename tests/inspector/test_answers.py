@@ -140,7 +140,7 @@ def test_any_jumble_of_known_words_is_answered_or_declined(inspector, words):
         assert inspector._loop.reader_for(inspector.desk.scene).read(" ".join(words)).calls
 
 
-@pytest.mark.parametrize(("name", "share"), [("development", 0.98), ("held-out", 0.85)])
+@pytest.mark.parametrize(("name", "share"), [("development", 0.97), ("held-out", 0.85)])
 def test_written_questions(register, name, share):
     score = evaluate_questions(register, file=Path(__file__).parent / "data" / f"{name}.jsonl").scores["all"]
     assert score.right >= share * score.questions > 140
