@@ -9,11 +9,12 @@ from wayside.core.arrays import Floats, Ints
 from wayside.core.detections import Detections
 from wayside.core.records import Asset, Support
 from wayside.survey.tiles import TILE_M
-from wayside.tools.project import lift, size_at
+from wayside.tools.project import lift, place_in_box, size_at
 
 FURTHEST_M = 100.0
 STEP_M = 5.0
 SAME_THING_M = 0.6
+STAND_IN_M = 15.0
 
 
 def lift_boxes(job: Job, boxes: Detections) -> tuple[list[Asset], Ints]:
@@ -31,7 +32,8 @@ def lift_boxes(job: Job, boxes: Detections) -> tuple[list[Asset], Ints]:
                 centre[row], fit[row] = found.centre, found.fit
     used = np.flatnonzero(fit)
     assets = []
-    for rows in (used[group] for group in _same_things(boxes[used], centre[used])):
+    things = [used[group] for group in _same_things(boxes[used], centre[used])]
+    for rows in _without_stand_ins(job, boxes, centre, things):
         best = rows[fit[rows].argmax()]
         range_m = float(np.linalg.norm(centre[best] - survey.positions[boxes.frame[best]]))
         assets.append(
@@ -45,6 +47,21 @@ def lift_boxes(job: Job, boxes: Detections) -> tuple[list[Asset], Ints]:
             )
         )
     return assets, used
+
+
+def _without_stand_ins(job: Job, boxes: Detections, centre: Floats, things: list[Ints]) -> list[Ints]:
+    """A lamp's box is so large that a trunk or a post may fit it too. Such boxes also hold a better-seen lamp."""
+    poles = [rows for rows in things if job.schema.categories[boxes.category[rows[0]]].form == "pole"]
+    tree, stand_ins = KDTree(centre[[rows[0] for rows in poles], :2]), set()
+    for rows in poles:
+        for other in (poles[near] for near in tree.query_ball_point(centre[rows[0], :2], STAND_IN_M)):
+            if len(other) > len(rows) and not set(boxes.frame[rows]) & set(boxes.frame[other]):
+                held = [
+                    np.abs(place_in_box(job.survey, boxes.frame[row], boxes.xyxy[row], centre[other[:1]])).max()
+                    for row in rows
+                ]
+                stand_ins |= {rows[0]} if np.median(held) < 1.2 else set()
+    return [rows for rows in things if rows[0] not in stand_ins]
 
 
 def _boxes_by_tile(job: Job, boxes: Detections) -> dict[str, list[int]]:

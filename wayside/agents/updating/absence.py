@@ -19,7 +19,6 @@ SIGHT_M = 25.0  # farther off, a small asset may leave no points at all
 CLEAR_SHARE = 0.8
 LEAST_CLEAR_STATIONS = 2
 LEAST_EARLIER_POINTS = 8
-SOLID_POINTS, SOLID_CONFIDENCE = 30, 0.75
 STRAY_POINTS = 2
 GROUND_CLEARANCE_M = 0.18  # a kerb's height
 SURVEYED_MARGIN_M = 0.3
@@ -60,8 +59,7 @@ class Scene:
         point_count = asset.measured("point_count") or 0
         if category.form == "any" or (category.form == "flat" and not (asset.source == "survey" and asset.support)):
             return Absence(False, "Not found, and a cloud cannot show that an asset of this kind is gone.")
-        # One in review may have been doubted only for a detail, while the cloud showed it plainly.
-        if asset.status != Status.VERIFIED and (point_count < SOLID_POINTS or asset.confidence < SOLID_CONFIDENCE):
+        if asset.status != Status.VERIFIED:
             return Absence(False, "Not found, but it was never surely there.")
         if not len(self._column(place, 3.0)):
             return Absence(False, "The cloud does not cover its place.")

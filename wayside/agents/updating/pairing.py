@@ -131,7 +131,7 @@ def same_place(old: Places, new: Places) -> dict[int, int]:
         np.minimum.at(nearest_m, j[listed], distance_m[listed])
         if np.isfinite(nearest_m).sum() >= 5:
             gate_m[listed] = np.maximum(gate_m[listed], 3 * np.median(nearest_m[np.isfinite(nearest_m)]))
-    gate_m = np.minimum(gate_m + np.maximum(old.sway_m[i], new.sway_m[j]), WIDEST_GATE_M)
+    gate_m = np.minimum(gate_m + np.abs(old.sway_m[i] - new.sway_m[j]), WIDEST_GATE_M)
     closeness = (distance_m < gate_m) * np.exp(-distance_m / SAME_PLACE_M)
     # A rejected duplicate must not take the partner of the asset beside it.
     return one_to_one(old.owner[i], new.owner[j], closeness * np.where(old.live[i] & new.live[j], 1, 0.1))

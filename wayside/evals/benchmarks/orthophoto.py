@@ -18,6 +18,7 @@ from wayside.survey.tiles import TILE_M
 from wayside.tools.topdown import CELL_M
 
 _BLOCK_PX = 512
+_SMALL_PX = 5000  # enough to make a run load the same models
 
 
 def write_filler(path: Path, survey: Survey, side_px: int) -> None:
@@ -38,7 +39,9 @@ def orthophoto_windows(folder: Path, large: bool) -> list[Timing]:
     side_px = 50_000 if large else 10_000
     street = folder / f"orthophoto-{side_px}"
     simulate(street, length_m=side_px * PIXEL_M / 2 - TILE_M, boxes_only=True)
-    survey, (_, without_gb) = read_survey(street), command("run", street, "--out", folder / "without")
+    survey = read_survey(street)
+    write_filler(street / "orthophoto.tif", survey, _SMALL_PX)
+    _, small_gb = command("run", street, "--out", folder / "small")
     write_filler(street / "orthophoto.tif", survey, side_px)
     photo, centres, window_px = open_orthophoto(survey), survey.positions[::5], round(TILE_M / CELL_M)
     assert photo
@@ -53,6 +56,6 @@ def orthophoto_windows(folder: Path, large: bool) -> list[Timing]:
 
     taken = seconds(lambda: [photo.picture(Orthographic.around(centre, TILE_M, window_px)).shape for centre in centres])
     job = f"{len(centres)} tiles from a {side_px:,} x {side_px:,} orthophoto"
-    _, with_gb = command("run", street, "--out", folder / "with")
-    remark = f"a run peaks at {with_gb:.2f} GB with it and {without_gb:.2f} GB without"
+    _, large_gb = command("run", street, "--out", folder / "large")
+    remark = f"a run peaks at {large_gb:.2f} GB, and at {small_gb:.2f} GB with one of {_SMALL_PX:,} pixels a side"
     return [Timing(job, taken, "rasterio's resampled read, which cannot change system", seconds(plain), remark)]
