@@ -3,7 +3,7 @@
 import tempfile
 from collections import defaultdict, deque
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from pathlib import Path
@@ -116,7 +116,7 @@ class _Trial:
             return change_encoders.classify(pipeline, self._texts, taught_tokens, labels, test_tokens, paired, seed)
         vlm = LocalVlm(self.settings.model("vlm"), feature_cache=self.scratch / "encodings")
         if taught:
-            recipe = replace(Recipe(), steps=self.protocol.steps, batch=4, learning_rate=1e-3, seed=seed)
+            recipe = Recipe(steps=self.protocol.steps, batch=4, learning_rate=1e-3, seed=seed)
             deque(Tuning(vlm, recipe).run(pair_lessons(taught, self.schema, paired)), 0)
         return np.array(predicted_conditions(vlm, test, self.schema, paired))
 

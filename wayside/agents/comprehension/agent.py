@@ -209,6 +209,7 @@ def diagnose(
     comprehension = Comprehension(settings or Settings())
     category = comprehension.schema.require_category(category)
     earlier, faults = read_image(Path(reference)) if reference else None, []
+    trusted = trusted_categories(comprehension.settings, comprehension.schema) if reference else set()
     for start in range(0, len(images), IMAGES_A_BATCH):
         subjects = []
         for image in images[start : start + IMAGES_A_BATCH]:
@@ -220,7 +221,6 @@ def diagnose(
         findings = comprehension.examine(subjects, read_texts=read_texts)
         if earlier is not None:
             pairs = [Pair(category, crop, earlier) for subject in subjects for crop in subject.crops.values()]
-            trusted = trusted_categories(comprehension.settings, comprehension.schema)
             conditions = compare_pairs(comprehension.vlm, comprehension.schema, pairs, trusted)
             findings = [own | more for own, more in zip(findings, conditions, strict=True)]
         yield from map(Diagnosis, names, findings)

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -43,11 +42,7 @@ def trusted_categories(settings: Settings, schema: Schema) -> set[str]:
     if settings.trusts_references:
         return set(schema.categories)
     cards = [place / PAIR_CARD for place in adapter_places(settings) if (place / PAIR_CARD).is_file()]
-    return set(_read_card(cards[0])) if cards else set()
-
-
-def _read_card(path: Path) -> list[str]:
-    return json.loads(path.read_bytes())["categories"]
+    return set(json.loads(cards[0].read_bytes())["categories"]) if cards else set()
 
 
 def compare_pairs(vlm: Vlm, schema: Schema, pairs: Sequence[Pair], trusted: set[str]) -> list[dict[str, Finding]]:
