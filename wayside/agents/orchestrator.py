@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -150,22 +151,21 @@ class Agents:
         return update | {"tiles": waiting, "round": state.round + 1}
 
     def comparison(self, state: State) -> dict[str, Any]:
-        job = self.job
+        job, workspace = self.job, self.workspace
         earlier = Inventory(job.out).surveys() if self.compared and Inventory.exists(job.out) else []
         if earlier and earlier[-1].kind == "survey":
             earlier = earlier[:-1] if self.replace or earlier[-1].fingerprint == job.fingerprint.whole else earlier
         if not earlier:
             return {}
         key = step_key("refer", state.steps[-1], self.compared, [entry.results_digest for entry in earlier])
-        if not self.workspace.units(key):
-            pieces = {
-                tile: self.workspace.latest(state.steps, tile) for tile in self.workspace.units(self.matching_key)
-            }
-            assets = [asset for piece in pieces.values() for asset in piece.assets]
-            references.attach_references(Inventory(job.out), len(earlier), assets, self.compared)
-            self.workspace.save_all(key, pieces.items())
-        referred = State(steps=[*state.steps, key], tiles=self.workspace.units(key))
-        return self._step(referred, "compare", "Comparing", references.compare_with_references)
+        tiles = workspace.units(self.matching_key)
+        if not workspace.units(key):
+            assets = StoredAssets(workspace, state.steps, tiles)
+            found = references.find_references(Inventory(job.out), len(earlier), assets, self.compared)
+            pieces = ((tile, references.with_references(workspace.latest(state.steps, tile), found)) for tile in tiles)
+            workspace.save_all(key, pieces)
+        work = partial(references.compare_with_references, set(self.compared))
+        return self._step(State(steps=[*state.steps, key], tiles=tiles), "compare", "Comparing", work)
 
     def inventory(self, state: State) -> dict[str, Any]:
         job, workspace = self.job, self.workspace
