@@ -58,6 +58,13 @@ def test_a_lamp_is_placed_on_its_axis_at_half_its_height():
     assert light.pole.has_lamp and light.pole.arm_m == pytest.approx(2.2, abs=0.1)
 
 
+def test_a_lamp_whose_foot_a_lorry_hides_is_found_but_a_short_hanging_rod_is_no_pole():
+    light, rod = lamp(1, 6), tube(-4, 6, 0.05, 1.2) + np.array([0, 0, 3.5])
+    cloud, _ = cloud_of(light[light[:, 2] > 3.4], rod)
+    (pole,) = (shape for shape in propose(cloud, Ground(cloud), drive(), SCHEMA) if shape.form == "pole")
+    assert pole.centre == pytest.approx((1, 6, 4), abs=0.1)
+
+
 def test_a_new_category_is_proposed_by_size_but_never_asserted():
     schema = SCHEMA.model_copy(update={"categories": {"bench": Category(form="upright", width_m=(1.2, 2.2))}})
     cloud, _ = cloud_of(block((0, 6, 0.45), (1.7, 0.5, 0.9), 3000))

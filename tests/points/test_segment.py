@@ -6,13 +6,27 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
-from tests.points.scenery import WIDTH_PX, block, box_of, boxed, cloud_of, drive, iou, lamp, leaning, plate, tube
+from tests.points.scenery import (
+    WIDTH_PX,
+    block,
+    box_of,
+    boxed,
+    cloud_of,
+    draws,
+    drive,
+    iou,
+    lamp,
+    leaning,
+    plate,
+    tube,
+)
 from wayside.core.settings import Settings
 from wayside.knowledge_base.schema import load_schema
 from wayside.models.segmenter import Segmenter
 from wayside.tools.ground import Ground
 from wayside.tools.measure import measure
-from wayside.tools.project import lift
+from wayside.tools.project import lift, lift_pole
+from wayside.tools.propose import propose
 from wayside.tools.segment import segment
 from wayside.tools.segment_outlines import MaskOutliner
 from wayside.tools.views import Frames
@@ -24,17 +38,28 @@ SIGN, LIGHT = SCHEMA.categories["traffic_sign"], SCHEMA.categories["street_light
 @pytest.mark.parametrize("heading_deg", [90, 243.4])  # the second puts the plate on the seam
 def test_a_box_is_lifted_onto_its_plate_and_not_the_wall_behind_or_the_twig_before(heading_deg):
     survey, sign = drive(heading_deg), plate(0, 6, 2.5)
-    cloud, owner = cloud_of(sign, block((4, 8, 2.5), (0, 4, 5), 20_000), block((-4, 4, 2.4), (0.05, 0.05, 0.1), 20))
+    cloud, _ = cloud_of(sign, block((4, 8, 2.5), (0, 4, 5), 20_000), block((-4, 4, 2.4), (0.05, 0.05, 0.1), 20))
     xyxy = box_of(survey, 0, sign)
     assert (xyxy[2] > WIDTH_PX) == (heading_deg != 90)
     lifted = lift(survey, 0, xyxy, cloud, Ground(cloud), SIGN)
     assert lifted.centre == pytest.approx((0, 6, 2.5), abs=0.03)
-    assert iou(lifted.rows, owner == 0) > 0.95
+    assert lifted.size_m[1] == pytest.approx(0.6, abs=0.05)
 
 
 def test_a_box_on_the_sky_lifts_to_nothing():
     cloud, _ = cloud_of()
     assert lift(drive(), 0, (2000, 500, 2040, 540), cloud, Ground(cloud), SIGN) is None
+
+
+@pytest.mark.parametrize("hidden_m", [0, 3.5])
+def test_a_lamps_box_is_lifted_onto_its_own_pole_and_not_others_in_line(hidden_m):
+    survey, light = drive(), lamp(0, 6)
+    cloud, _ = cloud_of(light, tube(-6, 3, 0.06, 5), tube(5, 8.5, 0.15, 9))
+    poles = [shape for shape in propose(cloud, Ground(cloud), survey, SCHEMA) if shape.form == "pole"]
+    xyxy = box_of(survey, 0, light[light[:, 2] > hidden_m])
+    lifted = lift_pole(survey, 0, xyxy, poles, "street_light")
+    assert len(poles) == 3
+    assert (*lifted.centre, lifted.size_m[1]) == pytest.approx((0, 6, 4, 8), abs=0.15)
 
 
 def test_a_lamp_and_two_touching_plates_share_no_point():
@@ -101,6 +126,36 @@ def test_a_plate_is_measured_and_leans_with_its_post(side, facing_deg):
     assert {name: found[name].value for name in expected} == pytest.approx(expected, abs=0.04)
     assert (found["facing_deg"].value, found["lean_deg"].value) == pytest.approx((facing_deg, 5), abs=0.3)
     assert "lean_deg" not in measure(own, ground, SIGN)[1]
+
+
+def ball_on_plinth(plinth_m=0.17):
+    turn, rise = draws(500, 2)
+    ring_m = 0.25 * np.sqrt(1 - (2 * rise - 1) ** 2)
+    ball = np.column_stack([ring_m * np.sin(2 * np.pi * turn), 6 + ring_m * np.cos(2 * np.pi * turn), 0.05 + rise / 2])
+    return np.vstack([ball, tube(0, 6, plinth_m, 0.17) - (0, 0, 0.08)]) if plinth_m else ball
+
+
+def measured_lean(xyz, category):
+    cloud, owner = cloud_of(xyz[xyz[:, 2] > 0])
+    return measure(cloud[np.flatnonzero(owner == 0)], Ground(cloud), SCHEMA.categories[category], cloud)[1].get(
+        "lean_deg"
+    )
+
+
+@pytest.mark.parametrize(("lean_deg", "towards_deg"), [(0, 0), (22, 0), (28, 130)])
+def test_a_ball_leans_with_its_plinth(lean_deg, towards_deg):
+    lean = measured_lean(leaning(ball_on_plinth(), (0, 6), lean_deg, towards_deg), "spherical_bollard")
+    assert lean.value == pytest.approx(lean_deg, abs=2.5)
+
+
+def test_a_ball_with_no_plinth_and_a_squat_bin_have_no_lean():
+    assert measured_lean(ball_on_plinth(0), "spherical_bollard") is None
+    assert measured_lean(tube(0, 6, 0.3, 0.9), "trash_bin") is None
+
+
+def test_a_cone_is_slender_however_far_it_leans():
+    cone = leaning(tube(0, 6, 0.145, 0.7, top_radius_m=0.025), (0, 6), 34, 90)
+    assert measured_lean(cone, "traffic_cone").value == pytest.approx(34, abs=2)
 
 
 def test_noise_widens_the_uncertainty_of_a_lean():

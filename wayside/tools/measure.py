@@ -11,6 +11,7 @@ from wayside.core.records import Measurement
 from wayside.knowledge_base.schema import Category
 from wayside.survey.tiles import Points
 from wayside.tools.ground import Ground
+from wayside.tools.plinth import tilt_on_plinth
 from wayside.tools.propose.records import Pole
 from wayside.tools.propose.standing import Standing
 from wayside.tools.propose.stems import SLICE_M, find_stems
@@ -21,6 +22,7 @@ GROUND_SIGMA_M = 0.03
 POST_REACH_M = 1.2
 LEAST_AXIS_POINTS = 15
 SLENDER = 2.4  # a thing that is squatter than this shows no axis
+TUBE_FROM_LINE_DEG = 12.5  # the most that the two differ on a cone scanned from one side
 BRIGHT_SHARE = 0.9  # a quantile: only the face of a plate, or the bands of a bollard, are meant to reflect
 
 
@@ -47,7 +49,8 @@ def measure(
 ) -> tuple[Floats, dict[str, Measurement]]:
     """The centre and measurements of one asset, given at least one point of its own.
 
-    A mounted asset leans as its post does, which is sought in `surroundings`. What the points don't show is left out.
+    A mounted asset leans as its post does, and a ball as its plinth; both are sought in `surroundings`. What the
+    points don't show is left out.
     """
     xyz = points.xyz
     axis = _axis(points, ground, category, surroundings)
@@ -116,24 +119,41 @@ def _stands(category: Category) -> bool:
 def _axis(points: Points, ground: Ground, category: Category, surroundings: Points | None) -> Axis | None:
     xyz = points.xyz
     if category.form == "upright":
-        over_m = ground.over(xyz)
-        body = xyz[(over_m > 0.12 * over_m.max()) & (over_m < 0.93 * over_m.max())]
-        axis = fit_axis(body)
-        slender = axis and over_m.max() > SLENDER * fit_box(body, up=axis.direction).size_m[0]
-        return axis if slender else None
+        return _body_axis(xyz, ground) or (_ball_axis(xyz, surroundings) if surroundings is not None else None)
     if category.form == "pole":
         stem = max(find_stems(Standing(points, ground)), key=lambda stem: stem.height_m, default=None)
         return _shaft_axis(xyz, stem, stem.top[2]) if stem else None
     if category.form == "flat" or surroundings is None:
         return None
     middle = np.median(xyz, axis=0)
-    around = surroundings[np.flatnonzero(np.abs(surroundings.xyz[:, 0] - middle[0]) < 2 * POST_REACH_M)]
-    around = around[np.flatnonzero(np.abs(around.xyz[:, 1] - middle[1]) < 2 * POST_REACH_M)]
+    around = _around(surroundings, middle, 2 * POST_REACH_M)
     stems = [stem for stem in find_stems(Standing(around, ground)) if stem.top[2] > xyz[:, 2].min() - 0.5]
     stem = min(stems, key=lambda stem: stem.distance_m(xyz).min(), default=None)
     if stem is None or stem.distance_m(middle) > POST_REACH_M:
         return None
     return _shaft_axis(around.xyz, stem, xyz[:, 2].min())
+
+
+def _around(points: Points, middle: Floats, reach_m: float) -> Points:
+    points = points[np.flatnonzero(np.abs(points.xyz[:, 0] - middle[0]) < reach_m)]
+    return points[np.flatnonzero(np.abs(points.xyz[:, 1] - middle[1]) < reach_m)]
+
+
+def _body_axis(xyz: Floats, ground: Ground) -> Axis | None:
+    over_m = ground.over(xyz)
+    body = xyz[(over_m > 0.12 * over_m.max()) & (over_m < 0.93 * over_m.max())]
+    if (axis := fit_axis(body)) is None:
+        return None
+    slender = over_m.max() / axis.direction[2] > SLENDER * fit_box(body, up=axis.direction).size_m[0]
+    # A nozzle or a handle can pass for the wide end of a slanting tube, but does not turn a plain line so far.
+    line = fit_upright_line(body)[1]
+    agreed = axis.direction @ line > np.cos(np.radians(TUBE_FROM_LINE_DEG)) * np.linalg.norm(line)
+    return axis if slender and agreed else None
+
+
+def _ball_axis(xyz: Floats, surroundings: Points) -> Axis | None:
+    tilt = tilt_on_plinth(xyz, _around(surroundings, xyz.mean(axis=0), POST_REACH_M).xyz)
+    return Axis(*tilt) if tilt else None
 
 
 def _shaft_axis(xyz: Floats, stem: Pole, below_z: float) -> Axis | None:

@@ -1,5 +1,6 @@
 """Between a box in an image and the cloud."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,7 @@ from wayside.survey.survey import Survey
 from wayside.survey.tiles import Points
 from wayside.tools.ground import Ground
 from wayside.tools.measure import centre_of
+from wayside.tools.propose.records import Proposal
 from wayside.tools.shapes import fits
 from wayside.tools.voxels import components, groups, voxelise
 
@@ -19,13 +21,16 @@ LEAST_POINTS = 5
 LEAST_FIT = 0.05
 GRID = 4  # cells along each side of a box
 LINK_M = 0.4
+EDGE_SLACK = 0.15  # of half a box's height: how far a pole's end may be from the edge that it makes
+HIDDEN_FOOT = 0.7  # how much less likely a box is to end on something in front of a pole than on its foot
+UNSCANNED_TOP = 0.4  # and to go on above the last of its points
 
 
 @dataclass(frozen=True)
 class Lifted:
     centre: Floats
-    rows: Ints
-    fit: float  # 0 to 1: how well these points fill the box, end at its edges and have the category's size
+    size_m: tuple[float, float]  # width and height
+    fit: float  # 0 to 1: how well its points fill the box, end at its edges and have the category's size
 
 
 def place_in_box(survey: Survey, frame: int, xyxy: Box | Floats, xyz: Floats) -> Floats:
@@ -49,7 +54,7 @@ def size_at(survey: Survey, frame: int, xyxy: Box | Floats, range_m: float) -> F
 def lift(
     survey: Survey, frame: int, xyxy: Box | Floats, points: Points, ground: Ground, category: Category
 ) -> Lifted | None:
-    """The thing in the cloud that one box shows, or None if nothing along its ray fits."""
+    """The thing in the cloud that one box shows, or None if nothing along its ray fits. For a pole, see `lift_pole`."""
     rows = _in_cone(survey, frame, xyxy, points.xyz)
     over_m = ground.over(points.xyz[rows])
     rows = rows[np.abs(over_m) < GROUND_M if category.form == "flat" else over_m > GROUND_M]
@@ -76,13 +81,40 @@ def lift(
             sized *= fits(height_m, *category.height_m, 0.4) * fits(np.ptp(range_m[thing]), 0, 1 + 2 * width_m, 1.0)
         middle = (points.xyz[rows[thing]].min(axis=0) + points.xyz[rows[thing]].max(axis=0)) / 2
         sized *= fits(float(ground.over(middle)), *category.centre_height_m, 0.4)
-        # Of a pole, often only the shaft is scanned, which fills little of a box that holds its arm too.
-        fills = spans[1] if category.form == "pole" else np.sqrt(spans.prod() * covered.mean())
+        fills = np.sqrt(spans.prod() * covered.mean())
         fit = float(fills * ends * sized * (1 - 0.7 * hidden[covered].mean()) * (1 - np.exp(-len(thing) / 10)))
         if fit > (best.fit if best else LEAST_FIT):
-            best = Lifted(centre_of(points[rows[thing]], ground, category), rows[thing], fit)
+            best = Lifted(centre_of(points[rows[thing]], ground, category), (width_m, height_m), fit)
         hidden |= covered
     return best
+
+
+def lift_pole(
+    survey: Survey, frame: int, xyxy: Box | Floats, shapes: Sequence[Proposal], category: str
+) -> Lifted | None:
+    """The one among the cloud's poles that a box shows, or None.
+
+    A lamp's box is mostly air, through which trunks, posts and walls show. Only its own pole stands on the box's lower
+    edge, ends at its upper one, and carries a lamp.
+    """
+    best = None
+    for shape in shapes:
+        assert shape.pole
+        foot, top = ends = place_in_box(survey, frame, xyxy, np.array([shape.pole.foot, shape.pole.top]))
+        if not np.isfinite(ends).all():
+            continue
+        width_m, height_m = size_at(survey, frame, xyxy, float(np.linalg.norm(shape.centre - survey.positions[frame])))
+        within = fits(max(abs(top[0]) - 1, 0) * width_m / 2, 0, shape.pole.radius_m + 0.1, 1.0)
+        spans = _meets_edge(foot[1] - 1, HIDDEN_FOOT) * _meets_edge(top[1] + 1, UNSCANNED_TOP)
+        fit = within * spans * shape.shape_scores[category]
+        if fit > (best.fit if best else LEAST_FIT):
+            best = Lifted(shape.centre, (width_m, max(height_m, shape.pole.height_m)), fit)
+    return best
+
+
+def _meets_edge(below: float, excuse: float) -> float:
+    """How well an end of a pole makes an edge of a box. It may fall below the edge with an excuse, but not above."""
+    return float(max(np.exp(-0.5 * (below / EDGE_SLACK) ** 2), excuse / (1 + below) if below > 0 else 0))
 
 
 def _in_cone(survey: Survey, frame: int, xyxy: Box | Floats, xyz: Floats) -> Ints:

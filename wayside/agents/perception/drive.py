@@ -34,7 +34,6 @@ Item = TypeVar("Item")
 
 LEAST_SCORE = 0.2  # a detector's weaker boxes are mostly repeats, which make ghosts
 LEAST_TRACK_BELIEF = 0.25
-WELL_PLACED_M = 0.5
 DETECTED_REACH_M = REACH_M + 5  # beyond this from the route, a detector's finds belong to other streets
 
 
@@ -92,11 +91,8 @@ def match_drive(job: Job, found: Sequence[Piece]) -> Iterator[tuple[str, Piece]]
     if job.detects:
         wanted &= survey.plan_tree.query(tracks.centre[:, :2])[0] < DETECTED_REACH_M
     elif job.cloud:
-        # Where rays place a thing poorly or not at all, the cloud gives its range.
-        placed = (tracks.confidence >= 0.5) & (np.trace(tracks.covariance, axis1=1, axis2=2) < WELL_PLACED_M**2)
-        loose = np.flatnonzero(~np.isin(tracks.label, np.flatnonzero(placed)))
-        lifted, used = lift_boxes(job, detections[loose])
-        wanted &= ~np.isin(np.arange(len(tracks)), tracks.label[loose[used]])
+        lifted, replaced = lift_boxes(job, detections, tracks)
+        wanted &= ~np.isin(np.arange(len(tracks)), replaced)
     members, kept = tracks.members(), np.flatnonzero(wanted)
     own = consolidate(survey, detections, tracks, kept) if job.detects else [(track, members[track]) for track in kept]
     tracked = _by_tile((tracks.centre[track], (track, rows)) for track, rows in own)

@@ -7,7 +7,7 @@ from wayside.agents.job import SHARED_MARGIN_M, Job, Place
 from wayside.agents.perception.evidence import attach_points, attach_views
 from wayside.agents.perception.overhead import from_above
 from wayside.agents.perception.recognition import belief, likeness, look
-from wayside.agents.perception.subjects import centre_of, is_same_thing, sized
+from wayside.agents.perception.subjects import absorb, centre_of, is_same_thing, sized
 from wayside.agents.workspace import Piece
 from wayside.core.records import Asset, Support
 from wayside.tools.manholes import find_patches
@@ -122,15 +122,17 @@ def _covers(job: Job, asset: Asset, other: Asset) -> bool:
 
 
 def _distinct(job: Job, candidates: Sequence[Asset], earlier: Sequence[Asset]) -> list[Asset]:
-    """Of candidates of one category in one place, the most believed stays. Boxes place a thing better than points."""
+    """Of candidates of one category in one place, one stays: that with the most boxes, or else the most believed."""
     kept = list(earlier)
-    for asset in sorted(candidates, key=lambda asset: -asset.confidence):
+    for asset in sorted(candidates, key=lambda asset: (-len(asset.observations), -asset.confidence)):
         twin = next((other for other in kept if _twins(job, asset, other)), None)
         if twin is None:
             kept.append(asset)
-        elif twin.support and asset.support and twin.confidence < asset.confidence:
-            twin.support.shape, twin.confidence = asset.support.shape, asset.confidence
+            continue
+        if twin.support and asset.support and twin.confidence < asset.confidence:
+            twin.support.shape = asset.support.shape
             twin.support.looks |= asset.support.looks
+        absorb(twin, asset)
     return kept
 
 

@@ -73,7 +73,11 @@ def belief(support: Support, category: str, form: str) -> float:
     """That the asset exists and has the category."""
     looks_alike = likeness(support, category)
     if looks_alike is None:
-        return support.boxes if support.boxes is not None else support.shape or 0.0
+        if support.boxes is None:
+            return support.shape or 0.0
+        # A sparse cloud shows no shape for many a real asset, so the shape only ever speaks for it.
+        gain = max((support.shape or 0) / NEUTRAL_SHAPE, 1) ** 2
+        return support.boxes * gain / (support.boxes * gain + 1 - support.boxes)
     pictures = max(looks_alike, 0.01) / NEUTRAL_LIKENESS
     if support.boxes is not None:  # the detector saw the same pictures, so a second opinion adds less
         odds = _odds(support.boxes) * pictures**0.7

@@ -6,7 +6,7 @@ from wayside.agents.job import Job, Place
 from wayside.agents.perception.evidence import VIEW_COUNT, attach_points, attach_views
 from wayside.agents.perception.locating import MORE_VIEWS
 from wayside.agents.perception.recognition import belief, likeness, look
-from wayside.agents.perception.subjects import sized
+from wayside.agents.perception.subjects import absorb, sized
 from wayside.agents.workspace import Piece
 from wayside.core.records import Asset, Request
 from wayside.tools.voxels import components, groups
@@ -71,8 +71,7 @@ def _merge(asset: Asset, other: Asset | None, request: Request) -> list[Asset]:
     request.reply = "Merged: the two are one asset." if other else "The other was merged with a third."
     if other is None:
         return []
-    boxed = {seen.image for seen in asset.observations}
-    asset.observations += [seen for seen in other.observations if seen.image not in boxed]
+    absorb(asset, other)
     return [asset]
 
 

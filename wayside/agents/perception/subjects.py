@@ -9,12 +9,14 @@ from wayside.core.arrays import Floats
 from wayside.core.detections import Detections
 from wayside.core.records import Asset, Measurement, Observation
 from wayside.survey.survey import Survey
+from wayside.tools.propose.proposals import SURE_SCORE
 from wayside.tools.views import Sights, Target, sights_of
 
 LEAST_SIDE_M = 0.45  # a smaller box would often miss, given the poses' errors
 POLE_ASPECT = 0.4
 LOOSE_POSE_M = 0.3
 UNBOXED_WORTH = 0.25
+SAME_POINTS_M = 0.25
 
 
 def sized(width_m: float, height_m: float, facing_deg: float | None = None) -> dict[str, Measurement]:
@@ -25,6 +27,11 @@ def sized(width_m: float, height_m: float, facing_deg: float | None = None) -> d
 
 def size_of(asset: Asset) -> tuple[float, float]:
     return asset.measured("width_m") or 0.0, asset.measured("height_m") or 0.0
+
+
+def has_its_shape(asset: Asset) -> bool:
+    """Whether the cloud alone would have found it."""
+    return bool(asset.support and (asset.support.shape or 0) >= SURE_SCORE)
 
 
 def centre_of(job: Job, asset: Asset) -> Floats:
@@ -65,16 +72,30 @@ def observations_of(survey: Survey, boxes: Detections) -> list[Observation]:
     ]
 
 
+def is_lifted(asset: Asset) -> bool:
+    """Whether the cloud, and not a meeting of rays, placed its boxes."""
+    return bool(asset.support and asset.support.boxes is not None and asset.support.ray_misfit is None)
+
+
 def is_same_thing(first: Asset, second: Asset, apart_m: float = 0.4) -> bool:
-    """Whether one stands in the other's place. Two that were boxed apart in one image are two, however near."""
-    if {seen.image for seen in first.observations if seen.detected} & {
-        seen.image for seen in second.observations if seen.detected
-    }:
-        return False
+    """Whether one stands in the other's place.
+
+    Two that were boxed apart in one image are two, however near, unless the cloud has put one's box on the other.
+    """
     (width_m, height_m), offset = (
         np.max([size_of(first), size_of(second)], axis=0),
         np.subtract(first.position, second.position),
     )
-    return bool(
-        np.hypot(*offset[:2]) < np.clip(0.6 * width_m, apart_m, 1.0) and abs(offset[2]) < max(0.55 * height_m, 0.25)
-    )
+    own, others = ({seen.image for seen in each.observations if seen.detected} for each in (first, second))
+    if own.isdisjoint(others):
+        reach_m = np.clip(0.6 * width_m, apart_m, 1.0)
+    else:
+        reach_m = SAME_POINTS_M if is_lifted(first) or is_lifted(second) else 0
+    return bool(np.hypot(*offset[:2]) < reach_m and abs(offset[2]) < max(0.55 * height_m, 0.25))
+
+
+def absorb(asset: Asset, other: Asset) -> None:
+    """Makes one record of two that show the same thing."""
+    boxed = {seen.image for seen in asset.observations}
+    asset.observations += [seen for seen in other.observations if seen.image not in boxed]
+    asset.confidence = max(asset.confidence, other.confidence)

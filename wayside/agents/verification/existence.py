@@ -20,7 +20,7 @@ SIZE_SLACK, WILD_SIZE = 1.3, 2.0
 HEIGHT_SLACK_M, WILD_HEIGHT_M = 0.3, 0.9
 CAMERA_HEIGHT_M = (0.8, 4.0)
 PLAIN_SIGHT = 0.3  # the quality of a view in which a detector should manage
-SAME_PLACE_M, BESIDE_M, ARM_M = 0.4, 0.8, 1.5
+SAME_PLACE_M, BESIDE_M = 0.4, 0.8
 NARROW_DEG = 10.0
 DULL = 0.42  # reflectivity; bare paint returns less, and even faded sheeting more
 HOARDING_M2, SURE_OF_HOARDING = 4.0, 0.88
@@ -182,11 +182,13 @@ def duplicate(case: Case) -> Verdict | None:
     for other in case.neighbours if asset.points else []:
         if other.category != asset.category or other is asset:
             continue
-        apart_m = math.dist(asset.position, other.position)
+        # What stands on the ground cannot be stacked, so an open lid or a column's top is no second asset.
+        axes = 2 if case.category.form in ("pole", "upright") else 3
+        apart_m = math.dist(asset.position[:axes], other.position[:axes])
         weaker = (other.confidence, other.id) < (asset.confidence, asset.id)
-        if case.category.form == "pole" and _one_column(asset, other):
+        if case.category.form == "pole" and apart_m < SAME_PLACE_M:
             if _column_rank(other) < _column_rank(asset):
-                return Verdict("doubt", "Another record is a part of its column or arm.", "merge", other.id)
+                return Verdict("doubt", "Another record is a part of its column.", "merge", other.id)
             continue
         if apart_m < SAME_PLACE_M and weaker and is_same_thing(asset, other):
             return Verdict("doubt", "Another record stands in the same place.", "merge", other.id)
@@ -194,13 +196,6 @@ def duplicate(case: Case) -> Verdict | None:
         if case.job.detects and apart_m < BESIDE_M and case.category.form == "mounted" and not other.points:
             return Verdict("doubt", "A record beside it has no points of its own.", "merge", other.id)
     return None
-
-
-def _one_column(asset: Asset, other: Asset) -> bool:
-    """Boxes include the arm, so rays can place a lamp an arm's length from where the cloud does."""
-    own, others = ({seen.image for seen in each.observations if seen.detected} for each in (asset, other))
-    reach_m = ARM_M if own and others and own.isdisjoint(others) else SAME_PLACE_M
-    return math.dist(asset.position[:2], other.position[:2]) < reach_m
 
 
 def _column_rank(asset: Asset) -> tuple[int, float, str]:

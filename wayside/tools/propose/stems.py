@@ -1,5 +1,6 @@
 """Finds thin upright shafts: posts, poles and, not yet told from them, tree trunks."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +16,9 @@ SLICE_M = 0.25
 CLEARANCE_M = 0.2  # of free air around a shaft
 THICKEST_M = 0.3  # radius
 SEED_BELOW_M = 4.0  # vehicles and hedges hide a foot, but not all of this
-LEAST_SLICES = 3
+HIGHEST_FOOT_M = 2.5
+LORRY_M = 2.5  # how much more of a shaft a lorry can hide
+LEAST_SLICES, LEAST_SLICES_OVER_LORRY = 3, 8
 SHORTEST_M = 1.6  # anything lower is an upright thing, not a carrier
 STEEPEST_LEAN = np.tan(np.radians(30))
 
@@ -49,19 +52,27 @@ def find_stems(standing: Standing) -> list[Pole]:
     if not len(standing.xyz):
         return []
     rings = _Rings(standing)
-    low = rings.thin[rings.level[rings.thin] * SLICE_M < SEED_BELOW_M]
-    # Height counts for a fifth, so a chain steps over two empty slices but not sideways.
-    chains = [low[rows] for rows in groups(components(rings.centre[low] * (1, 1, 0.2), 0.17))]
     stems: list[Pole] = []
-    for chain in sorted(chains, key=len, reverse=True):
-        if len(set(rings.level[chain])) < LEAST_SLICES or rings.level[chain].min() * SLICE_M > 2.5:
-            continue
+    for chain, from_m in _chains(rings):
         middle = np.median(rings.centre[chain], axis=0)
         if any(stem.distance_m(middle) < stem.radius_m + CLEARANCE_M for stem in stems):
             continue
-        if stem := _follow(standing, rings, chain):
+        stem = _follow(standing, rings, chain)
+        if stem and _stands_free(standing, stem, from_m):
             stems.append(stem)
     return stems
+
+
+def _chains(rings: _Rings) -> Iterator[tuple[Ints, float]]:
+    """Rings one above another, and the height from which they are judged: first low ones, then long ones higher up."""
+    over_m = rings.level * SLICE_M
+    for hidden_m, least_slices in ((0, LEAST_SLICES), (LORRY_M, LEAST_SLICES_OVER_LORRY)):
+        seeds = rings.thin[(over_m[rings.thin] >= hidden_m) & (over_m[rings.thin] < hidden_m + SEED_BELOW_M)]
+        # Height counts for a fifth, so a chain steps over two empty slices but not sideways.
+        chains = [seeds[rows] for rows in groups(components(rings.centre[seeds] * (1, 1, 0.2), 0.17))]
+        for chain in sorted(chains, key=len, reverse=True):
+            if len(set(rings.level[chain])) >= least_slices and over_m[chain].min() <= hidden_m + HIGHEST_FOOT_M:
+                yield chain, float(over_m[chain].min()) if hidden_m else 0.0
 
 
 def shaft_voxels(standing: Standing, pole: Pole, reach_m: float | None = None, above_m: float = 0.0) -> Ints:
@@ -107,13 +118,14 @@ def _follow(standing: Standing, rings: _Rings, chain: Ints) -> Pole | None:
         chain = others[(pole.distance_m(centres) < radius_m + 0.06) & (centres[:, 2] <= pole.top[2])]
         if len(chain) < LEAST_SLICES:
             return None
-    return pole if radius_m < THICKEST_M and _stands_free(standing, pole) else None
+    return pole if radius_m < THICKEST_M else None
 
 
-def _stands_free(standing: Standing, pole: Pole) -> bool:
+def _stands_free(standing: Standing, pole: Pole, from_m: float) -> bool:
     """Scan lines on a wall or a vehicle also chain up, but they have neighbours at every height."""
     near = shaft_voxels(standing, pole, pole.radius_m + 0.45)
-    near = near[standing.over_m[near] < SEED_BELOW_M]
-    level, inside = cell_of(standing.over_m[near], SLICE_M), pole.distance_m(standing.xyz[near]) <= pole.radius_m
+    near = near[(standing.over_m[near] >= from_m) & (standing.over_m[near] < from_m + SEED_BELOW_M)]
+    level = cell_of(standing.over_m[near] - from_m, SLICE_M)
+    inside = pole.distance_m(standing.xyz[near]) <= pole.radius_m
     own, others = np.bincount(level, inside), np.bincount(level, ~inside)
     return bool((own > 2 * others).sum() > LEAST_SLICES and (own > 0).mean() >= 0.5)
