@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from tests.inventory.streets import SCHEMA, UTM, asset, block, body, changes, drive, record
 from wayside.agents.updating.pairing import Places, same_place, systematic_offsets
 from wayside.core.errors import WaysideError
-from wayside.core.records import Status
+from wayside.core.records import Check, Measurement, Status, Support
 from wayside.inventory.register import import_register
 from wayside.survey.coordinates import convert
 
@@ -121,9 +121,105 @@ def test_a_doubtful_newcomer_is_rejected_only_where_an_earlier_drive_found_the_r
     assert table["status"].tolist()[20:] == ["rejected", "review", "review", "review"]
 
 
-def test_an_asset_that_was_never_verified_is_never_missing(out, first, tmp_path):
-    record(out, first, [asset("fire_hydrant", 5, status=Status.REVIEW), asset("fire_hydrant", 15)])
-    assert changes(record(out, drive(tmp_path / "later", points=[]), [])) == {"FH-001": "not_seen", "FH-002": "missing"}
+def in_review(found, doubts=(), **support):
+    checks = [Check(name=name, outcome="doubt", reason="") for name in doubts]
+    return found.model_copy(update={"status": Status.REVIEW, "checks": checks, "support": Support(**support)})
+
+
+def scanned(found, width_m, height_m):
+    sizes = {"width_m": Measurement(value=width_m, sigma=0.05), "height_m": Measurement(value=height_m, sigma=0.05)}
+    return found.model_copy(update={"measurements": found.measurements | sizes})
+
+
+@pytest.mark.parametrize(
+    ("doubts", "support", "expected"),
+    [
+        (["evidence"], {"boxes": 0.7, "ray_misfit": 1}, "missing"),
+        (["rays"], {"boxes": 0.7, "shape": 0.9}, "missing"),
+        (["rays"], {"boxes": 0.7, "shape": 0}, "not_seen"),  # one box, which may have landed on a parked car
+        (["evidence", "size"], {"boxes": 0.7, "ray_misfit": 1}, "not_seen"),
+    ],
+)
+def test_an_asset_in_review_is_missing_only_if_the_cloud_had_shown_it(out, first, tmp_path, doubts, support, expected):
+    record(out, first, [in_review(asset("fire_hydrant", 15), doubts, **support)])
+    assert changes(record(out, drive(tmp_path / "later", points=[]), [])) == {"FH-001": expected}
+
+
+@pytest.mark.parametrize("imported", [False, True])
+def test_a_newcomer_with_one_box_is_kept_only_if_the_cloud_shows_its_shape(out, first, second, tmp_path, imported):
+    row = [asset("fire_hydrant", 2 * number) for number in range(20)]
+    if imported:
+        import_rows(out, tmp_path, row)
+    else:
+        record(out, first, row)
+    lone = [in_review(asset("fire_hydrant", x, -6), boxes=0.9, shape=shape) for x, shape in ((5, 0), (15, 0.8))]
+    table = record(out, second, [*row, *lone]).table()
+    assert table["status"].tolist()[20:] == ["rejected", "review"]
+
+
+def test_one_box_on_nothing_is_not_where_an_asset_moved_to(out, first, tmp_path):
+    record(out, first, [asset("fire_hydrant", 15)])
+    ghost = in_review(asset("fire_hydrant", 18), boxes=0.9, shape=0)
+    assert changes(record(out, drive(tmp_path / "later", points=[]), [ghost]))["FH-001"] == "missing"
+
+
+@pytest.mark.parametrize(
+    ("newcomers", "expected"),
+    [
+        ([(2.4, 0.6)], ["moved"]),
+        ([(2.4, 0.75)], ["missing", "new"]),
+        ([(1.8, 0.75), (-2.4, 0.6)], ["moved", "new"]),
+    ],
+)
+def test_sizes_tell_a_moved_sign_from_a_new_one_beside_its_place(out, first, tmp_path, newcomers, expected):
+    rest = [scanned(asset("traffic_sign", 3 * n, -1), 0.5 + n / 30, 0.5 + n / 30) for n in range(12)]
+    record(out, first, [*rest, scanned(asset("traffic_sign", 20, 8), 0.6, 0.6)])
+    found = [scanned(asset("traffic_sign", 20 + dx, 8), side_m, side_m) for dx, side_m in newcomers]
+    inventory = record(out, drive(tmp_path / "later", points=[*map(body, found)]), [*rest, *found])
+    assert list(changes(inventory).values())[12:] == expected
+    assert inventory.asset("TS-013").measured("width_m") == 0.6
+
+
+def test_a_leaning_column_that_moved_is_not_taken_to_have_stayed(out, first, tmp_path):
+    record(out, first, [asset("street_light", 20, lean=12)])
+    over_old_place = block((20.3, 6, 1), (20.3, 6, 3))
+    later = drive(tmp_path / "later", points=[over_old_place])
+    assert changes(record(out, later, [asset("street_light", 21.7, lean=12)])) == {"SL-001": "moved"}
+
+
+def test_a_car_beside_a_lamps_place_does_not_hide_that_it_is_gone(out, first, tmp_path):
+    record(out, first, [asset("street_light", 20)])
+    car = block((18, 4, 0.3), (22, 5.7, 1.4))
+    assert changes(record(out, drive(tmp_path / "later", points=[car]), [])) == {"SL-001": "missing"}
+
+
+def test_a_place_on_the_edge_of_the_scanners_shadow_is_not_seen(out, first, tmp_path):
+    record(out, first, [asset("fire_hydrant", 15, 12.05), asset("fire_hydrant", 25, 11)])  # the cloud ends at 12
+    inventory = record(out, drive(tmp_path / "later", points=[]), [])
+    assert changes(inventory) == {"FH-001": "not_seen", "FH-002": "missing"}
+
+
+def import_rows(out, folder, assets, scatter_m=0.0):
+    xyz = [np.add(each.position, (0, scatter_m * (-1) ** number, 0)) for number, each in enumerate(assets)]
+    rows = ["R{},{},{},{},{}".format(number, each.category, *xyz[number]) for number, each in enumerate(assets)]
+    (folder / "register.csv").write_text("\n".join(["id,category,x,y,z", *rows]))
+    import_register(folder / "register.csv", out, SCHEMA)
+
+
+@pytest.mark.parametrize(("scatter_m", "expected"), [(0, "missing"), (0.5, "not_seen")])
+def test_a_listed_place_is_searched_as_widely_as_the_register_scatters(out, tmp_path, scatter_m, expected):
+    row = [asset("fire_hydrant", 5 * number, 3) for number in range(8)]
+    import_rows(out, tmp_path, [*row, asset("cylindrical_bollard", 22, 8)], scatter_m)
+    something = block((21.8, 8.8, 0.2), (22.2, 8.8, 2))
+    assert changes(record(out, drive(tmp_path / "later", points=[something]), row))["R8"] == expected
+
+
+def test_a_listed_posture_is_set_against_the_measured_lean(out, first, tmp_path):
+    register = tmp_path / "register.csv"
+    register.write_text(f"id,category,x,y,posture\nL1,street_light,{UTM[0] + 5},{UTM[1] + 6},upright\n")
+    import_register(register, out, SCHEMA)
+    inventory = record(out, first, [asset("street_light", 5, lean=9, posture="tilted")])
+    assert inventory.change_reasons() == {"L1": ["Its posture went from upright to tilted: its lean is 9.0°."]}
 
 
 def test_an_offset_larger_than_the_gap_between_bollards_is_removed(out, first, second):

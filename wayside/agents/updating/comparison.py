@@ -9,7 +9,17 @@ from scipy.spatial import KDTree
 
 from wayside.agents.updating.absence import SIGHT_M, Absence, Scene
 from wayside.agents.updating.differences import could_be_moved
-from wayside.agents.updating.pairing import Places, distances_m, neighbours, one_to_one, same_place, systematic_offsets
+from wayside.agents.updating.moves import Moves, nearness
+from wayside.agents.updating.newcomers import is_glimpse
+from wayside.agents.updating.pairing import (
+    Places,
+    distances_m,
+    neighbours,
+    one_to_one,
+    register_error_m,
+    same_place,
+    systematic_offsets,
+)
 from wayside.core.arrays import Floats
 from wayside.core.records import Asset, Change, Status
 from wayside.inventory.store import AssetState, Inventory
@@ -19,6 +29,7 @@ from wayside.survey.tiles import TILE_M, Cloud
 
 FARTHEST_MOVE_M = 10.0
 RAY_ERROR_M = 2.0  # how far apart two sightings may be when one of them rests on images alone
+OVERHANG_M = 0.5
 
 
 @dataclass
@@ -77,25 +88,29 @@ def compare(
     partner = {each: other for each, other in partner.items() if each not in dropped}
 
     unfound = old[old.live].without([*partner.values(), *known.missing])
-    absences = _absences(inventory, known, _in_survey_frame(unfound, new, offsets, survey), survey, cloud, schema)
+    places = _in_survey_frame(unfound, new, offsets, survey)
+    absences = _absences(inventory, known, places, register_error_m(old, new), survey, cloud, schema)
 
     strangers = new[new.live].without(partner)
     i, j = neighbours(unfound, strangers, FARTHEST_MOVE_M)
     distance_m = distances_m(unfound, strangers, i, j)
-    exact = (unfound.in_cloud | ~unfound.surveyed)[i] & strangers.in_cloud[j]
-    # A column that still has points in its old place has leant, and carried its centre with it.
-    poles = [name for name, category in schema.categories.items() if category.form == "pole"]
-    stands = [number in absences and not absences[number].gone for number in unfound.owner[i]]
-    misplaced = (distance_m < RAY_ERROR_M) & (~exact | (np.isin(unfound.category[i], poles) & np.array(stands, bool)))
+    pole = np.isin(unfound.category[i], [name for name, each in schema.categories.items() if each.form == "pole"])
+    stands = np.array([number in absences and not absences[number].gone for number in unfound.owner[i]], bool)
+    sway_m = unfound.sway_m[i] + strangers.sway_m[j]
+    # A column that still has points in its old place has leant by an unknown amount, and carried its centre with it.
+    exact = (unfound.in_cloud | ~unfound.surveyed)[i] & strangers.in_cloud[j] & ~(pole & stands & np.isnan(sway_m))
+    misplaced = (distance_m < RAY_ERROR_M) & ~exact
+    overhangs = pole & (distance_m < sway_m + OVERHANG_M)  # so the points in the old place may be its own
     involved = inventory.assets([known.ids[number] for number in set(unfound.owner[i])], boxes=False)
     earlier = {asset.id: asset for asset in involved}
     could_move = np.zeros(len(i), bool)
     for row, (before, now) in enumerate(zip(unfound.owner[i], strangers.owner[j], strict=True)):
         was, asset = earlier[known.ids[before]], assets[now]
         sure = was.status == asset.status == Status.VERIFIED
-        left = before in absences and (absences[before].gone if cloud is not None else sure)
-        could_move[row] = left and could_be_moved(was, asset, schema)
-    further = one_to_one(unfound.owner[i], strangers.owner[j], (misplaced | could_move) / (1 + distance_m))
+        left = before in absences and (absences[before].gone or (sure and (cloud is None or overhangs[row])))
+        could_move[row] = left and not is_glimpse(asset) and could_be_moved(was, asset, schema)
+    log_odds = Moves(old, new, partner).log_odds(unfound, strangers, i, j, distance_m) * could_move
+    further = one_to_one(unfound.owner[i], strangers.owner[j], np.where(misplaced, nearness(distance_m), log_odds))
     not_moved = set(zip(strangers.owner[j[misplaced]], unfound.owner[i[misplaced]], strict=True))
     moved = {each for each, other in further.items() if (each, other) not in not_moved}
     return Comparison(offsets, new, partner | further, moved, dropped, absences)
@@ -111,7 +126,13 @@ def _in_survey_frame(old: Places, new: Places, offsets: Floats, survey: Survey) 
 
 
 def _absences(
-    inventory: Inventory, known: Known, places: dict[int, Floats], survey: Survey, cloud: Cloud | None, schema: Schema
+    inventory: Inventory,
+    known: Known,
+    places: dict[int, Floats],
+    listed_error_m: float | None,
+    survey: Survey,
+    cloud: Cloud | None,
+    schema: Schema,
 ) -> dict[int, Absence]:
     if cloud is None:
         return dict.fromkeys(places, Absence(False, "Not found; with no cloud, it may only have been hidden."))
@@ -121,7 +142,7 @@ def _absences(
     absences = {}
     for numbers in by_tile.values():
         xy = np.array([places[number][:2] for number in numbers])
-        scene = Scene(survey, cloud.within(xy.min(axis=0) - SIGHT_M, xy.max(axis=0) + SIGHT_M))
+        scene = Scene(survey, cloud.within(xy.min(axis=0) - SIGHT_M, xy.max(axis=0) + SIGHT_M), listed_error_m)
         assets = inventory.assets([known.ids[number] for number in numbers], boxes=False)
         for number, asset in zip(numbers, assets, strict=True):
             absences[number] = scene.absence(asset, places[number], schema.categories[asset.category])

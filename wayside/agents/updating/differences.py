@@ -32,7 +32,8 @@ def differences(old: Asset, new: Asset, schema: Schema, comparable: Callable[[Fi
         tilt = any(schema.defect(new.category, name, value) == "tilted" for value in (was.value, found.value))
         # Two measured leans have spoken already: either side of the limit, they may differ by very little.
         if comparable(was) and not (tilt and before and now):
-            reasons.append(f"Its {name} went from {was.value} to {found.value}.")
+            measured = f": its lean is {now.value:.1f}°" if tilt and now else ""
+            reasons.append(f"Its {name} went from {was.value} to {found.value}{measured}.")
     for name, condition in schema.categories[new.category].conditions.items() if new.reference else ():
         earlier, today = ((each.attributes[name].value if name in each.attributes else None) for each in (old, new))
         if condition.defect and today == "yes" != earlier:

@@ -1,4 +1,4 @@
-"""Weighs a doubtful asset that earlier drives along the same street did not find."""
+"""Weighs a doubtful asset that the inventory lacks, on a street that it covers."""
 
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -6,24 +6,31 @@ from collections.abc import Collection, Sequence
 import numpy as np
 from scipy.spatial import KDTree
 
+from wayside.agents.perception.subjects import has_its_shape, is_lifted
 from wayside.agents.updating.absence import SIGHT_M
 from wayside.core.arrays import Floats
 from wayside.core.records import Asset, Check, Status
 
 LEAST_VERIFIED = 20  # to estimate the share of new assets from
 LEAST_CONFIDENCE = 0.25
+GLIMPSE_CONFIDENCE = 0.5  # at most: a detector's score does not count that no other frame bears the box out
 
 
-def unlikely_newcomers(assets: Sequence[Asset], paired: Collection[int], earlier_route: Floats) -> dict[int, Check]:
+def is_glimpse(asset: Asset) -> bool:
+    """One box and nothing more. A false box lands on something too, but not on a shape of its own category."""
+    return is_lifted(asset) and sum(seen.detected for seen in asset.observations) == 1 and not has_its_shape(asset)
+
+
+def unlikely_newcomers(assets: Sequence[Asset], paired: Collection[int], covered: Floats) -> dict[int, Check]:
     """The assets in review that are too unlikely once their absence from the inventory is counted.
 
     Few real assets are new, but nearly every ghost is. So the odds that an unpaired asset is real fall by the share of
-    verified assets that are unpaired.
+    verified assets that are unpaired. `covered` holds places along the streets that the inventory knows.
     """
-    if not len(earlier_route) or not assets:
+    if not len(covered) or not assets:
         return {}
     xy, categories, statuses = zip(*((each.position[:2], each.category, each.status) for each in assets), strict=True)
-    distance_m, _ = KDTree(earlier_route[:, :2]).query(xy)
+    distance_m, _ = KDTree(covered[:, :2]).query(xy)
     passed = np.flatnonzero(distance_m < SIGHT_M).tolist()
     verified = [number for number in passed if statuses[number] == Status.VERIFIED]
     if len(verified) < LEAST_VERIFIED:
@@ -35,10 +42,13 @@ def unlikely_newcomers(assets: Sequence[Asset], paired: Collection[int], earlier
         if statuses[number] != Status.REVIEW or number in paired:
             continue
         asset = assets[number]
+        if is_lifted(asset) and has_its_shape(asset):  # a detector and the cloud each found it
+            continue
+        belief = min(asset.confidence, GLIMPSE_CONFIDENCE) if is_glimpse(asset) else asset.confidence
         # The earlier drives may have been blind to one category.
         share = max(new.total() / every.total(), (new[asset.category] + 1) / (every[asset.category] + 2))
-        confidence = asset.confidence * share / (asset.confidence * share + 1 - asset.confidence)
+        confidence = belief * share / (belief * share + 1 - belief)
         if confidence < LEAST_CONFIDENCE:
-            reason = f"Earlier drives did not find it, and few assets are new, so it is only {confidence:.0%} likely."
+            reason = f"The inventory lacks it, and few assets are new, so it is only {confidence:.0%} likely."
             unlikely[number] = Check(name="earlier_surveys", outcome="fail", reason=reason)
     return unlikely

@@ -17,6 +17,7 @@ SAME_PLACE_M = 1.0
 WIDEST_GATE_M = 4.0
 LARGEST_OFFSET_M = 5.0
 LEAST_PAIRS_FOR_OFFSET = 3
+LEAST_PAIRS_FOR_ERROR = 5
 DRIFT_NEIGHBOURS = 21
 _MAD_TO_SIGMA = 1.4826
 
@@ -29,7 +30,8 @@ class Places:
     category: Strings
     xyz: Floats
     sigma_m: Floats
-    sway_m: Floats  # how far its lean carries its centre from its foot
+    sway_m: Floats  # how far its lean carries its centre from its foot; NaN if no lean was measured
+    size_m: Floats  # width and height; NaN where there is only a guess from boxes
     live: Mask  # not rejected
     surveyed: Mask  # a register's z may be the ground, the centre or nothing
     in_cloud: Mask
@@ -40,13 +42,18 @@ class Places:
         categories, rows = [], []
         for owner, asset, live in assets:
             variance = asset.covariance_m2[0][0] + asset.covariance_m2[1][1] if asset.covariance_m2 else 0
-            lean = math.radians(asset.measured("lean_deg") or 0)
-            sway_m = abs((asset.measured("centre_height_m") or 0) * math.tan(min(abs(lean), 1)))
-            flags = live, asset.source == "survey", bool(asset.measured("point_count"))
+            lean_deg = asset.measured("lean_deg")
+            slope = math.nan if lean_deg is None else math.tan(min(abs(math.radians(lean_deg)), 1))
+            sway_m = abs((asset.measured("centre_height_m") or 0) * slope)
+            listed = asset.source != "survey"
+            sides = (asset.measurements.get(name) for name in ("width_m", "height_m"))
+            size_m = (side.value if side and (listed or side.sigma is not None) else math.nan for side in sides)
+            flags = live, not listed, bool(asset.measured("point_count"))
             categories.append(asset.category)
-            rows.append((owner, *asset.position, math.sqrt(max(variance, 0)), sway_m, *flags))
-        table = np.array(rows, float).reshape(-1, 9).T
-        return cls(table[0].astype(int), np.array(categories, str), table[1:4].T, *table[4:6], *(table[6:] > 0))
+            rows.append((owner, *asset.position, math.sqrt(max(variance, 0)), sway_m, *size_m, *flags))
+        table = np.array(rows, float).reshape(-1, 11).T
+        owners, names = table[0].astype(int), np.array(categories, str)
+        return cls(owners, names, table[1:4].T, table[4], table[5], table[6:8].T, *(table[8:] > 0))
 
     @classmethod
     def of_survey(cls, assets: Iterable[Asset]) -> "Places":
@@ -120,18 +127,25 @@ def distances_m(old: Places, new: Places, i: Ints, j: Ints) -> Floats:
     return np.hypot(np.linalg.norm(shift[:, :2], axis=1), height_weight * np.abs(shift[:, 2]).clip(max=3))
 
 
+def register_error_m(old: Places, new: Places) -> float | None:
+    """How far out a listed position may be. A register states no accuracy, so its scatter about the survey tells."""
+    listed = old[~old.surveyed]
+    i, j = neighbours(listed, new, WIDEST_GATE_M)
+    nearest_m = np.full(len(new), np.inf)
+    np.minimum.at(nearest_m, j, distances_m(listed, new, i, j))
+    nearest_m = nearest_m[np.isfinite(nearest_m)]
+    return 3 * float(np.median(nearest_m)) if len(nearest_m) >= LEAST_PAIRS_FOR_ERROR else None
+
+
 def same_place(old: Places, new: Places) -> dict[int, int]:
     """The old asset for each new one that stands in its place, by their numbers."""
     i, j = neighbours(old, new, WIDEST_GATE_M)
     distance_m = distances_m(old, new, i, j)
     gate_m = np.maximum(SAME_PLACE_M, 3 * np.hypot(old.sigma_m[i], new.sigma_m[j]))
-    if (listed := ~old.surveyed[i]).any():
-        # A register states no accuracy, so its own scatter about the survey sets the gate.
-        nearest_m = np.full(len(new), np.inf)
-        np.minimum.at(nearest_m, j[listed], distance_m[listed])
-        if np.isfinite(nearest_m).sum() >= 5:
-            gate_m[listed] = np.maximum(gate_m[listed], 3 * np.median(nearest_m[np.isfinite(nearest_m)]))
-    gate_m = np.minimum(gate_m + np.abs(old.sway_m[i] - new.sway_m[j]), WIDEST_GATE_M)
+    listed = ~old.surveyed[i]
+    gate_m[listed] = np.maximum(gate_m[listed], register_error_m(old, new) or 0)
+    swung_m = np.abs(np.nan_to_num(old.sway_m[i]) - np.nan_to_num(new.sway_m[j]))
+    gate_m = np.minimum(gate_m + swung_m, WIDEST_GATE_M)
     closeness = (distance_m < gate_m) * np.exp(-distance_m / SAME_PLACE_M)
     # A rejected duplicate must not take the partner of the asset beside it.
     return one_to_one(old.owner[i], new.owner[j], closeness * np.where(old.live[i] & new.live[j], 1, 0.1))

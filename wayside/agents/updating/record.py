@@ -124,8 +124,9 @@ class _Chronicle:
         renamed = {briefs[number].id: lasting for number, lasting in ids.items()}
         paired = sorted(comparison.partner)
         earlier = self.ledger.inventory.states([ids[number] for number in paired], boxes=False)
-        routes = [np.empty((0, 3)), *(self.ledger.inventory.route(entry.number) for entry in self.surveys[:-1])]
-        unlikely = unlikely_newcomers(assets, comparison.partner, np.concatenate(routes))
+        listed = self.known.places.xyz[~self.known.places.surveyed]  # a register has no route
+        covered = [listed, *(self.ledger.inventory.route(entry.number) for entry in self.surveys[:-1])]
+        unlikely = unlikely_newcomers(assets, comparison.partner, np.concatenate(covered))
         for number, lasting in ids.items():
             asset = _as_stored(assets[number], lasting, comparison.offsets[number].tolist(), renamed)
             if number in unlikely:
