@@ -45,7 +45,7 @@ def diagnose(
     """Give the attributes and condition of the asset in each image."""
     from wayside.agents import comprehension
 
-    settings = Settings(profile, kb, vlm, vlm_model, adapter, trust_references)
+    settings = Settings(profile, kb, vlm, vlm_model, adapter, trusts_references=trust_references)
     for diagnosis in comprehension.diagnose(images, category, settings, read_texts=read_text, reference=reference):
         if as_json:
             fields = {"value", "confidence", "best_guess"}

@@ -1,6 +1,6 @@
 """What a user chooses for a job. Light enough to import for `--help`."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from enum import StrEnum
 from pathlib import Path
 
@@ -41,6 +41,7 @@ class Settings:
     vlm_url: str | None = None
     vlm_model: str | None = None
     adapter: str | None = None
+    _: KW_ONLY  # those above are the options of every command that uses models
     trusts_references: bool = False  # even if the VLM was not tuned on pairs
     matcher: str = "rays"
     detector_model: str | None = None

@@ -126,12 +126,15 @@ class Scene:
         second = own & (found[:, 1] != rows)
         return np.where(own, distances_m[:, 1], distances_m[:, 0]), np.where(second, found[:, 1], found[:, 0])
 
-    def from_point(self, rows: Ints, own_xy: tuple[float, float]) -> Floats:
-        """Distances from a place given in the inventory's own system."""
+    def locate(self, own_xy: tuple[float, float]) -> Floats:
+        """The metric coordinates of a place given in the inventory's own system."""
         xy = self.crs.to_metric(np.array([[*own_xy, 0.0]]))[0, :2]
         if not np.isfinite(xy).all():
             raise Unanswerable(f"That point is not in the inventory's system, {self.crs.own}. Give x, then y.")
-        return np.linalg.norm(self.xy[rows] - xy, axis=1)
+        return xy
+
+    def from_point(self, rows: Ints, own_xy: tuple[float, float]) -> Floats:
+        return np.linalg.norm(self.xy[rows] - self.locate(own_xy), axis=1)
 
     def neighbours(self, rows: Ints, targets: Ints, radius_m: float) -> Ints:
         """How many targets other than itself each row has within `radius_m`."""

@@ -170,8 +170,11 @@ def look(desk: Desk, of: Selection, question: str) -> Result:
 
 def look_around(desk: Desk, of: Selection, question: str, viewpoint: Literal["street", "above"] = "street") -> Result:
     """Have the vision model look at the surroundings of one asset, or of a point."""
-    asset = None if of.point else _one(desk, of)
-    xy = np.array(asset.position[:2]) if asset else desk.scene.crs.to_metric(np.array([[*(of.point or ()), 0]]))[0, :2]
+    if of.point:
+        asset, xy = None, desk.scene.locate(of.point)
+    else:
+        asset = _one(desk, of)
+        xy = np.array(asset.position[:2])
     pixels, place = desk.surroundings.picture(xy, viewpoint), asset.id if asset else selection_words(of)
     path = desk.inventory.folder / "evidence" / "looks" / f"{hashlib.sha256(pixels.tobytes()).hexdigest()[:16]}.jpg"
     with replacing(path) as draft:
