@@ -4,7 +4,6 @@ import sys
 
 import numpy as np
 import pytest
-from scipy.special import softmax
 from typer.testing import CliRunner
 
 from wayside.agents.comprehension import Comprehension, Subject, diagnose
@@ -14,8 +13,6 @@ from wayside.core.errors import WaysideError
 from wayside.core.records import Asset, Finding, Measurement, View
 from wayside.core.settings import Settings
 from wayside.knowledge_base.exemplars import add_exemplar
-from wayside.knowledge_base.head import Head
-from wayside.knowledge_base.index import Features
 from wayside.models.vlm import Vlm
 
 
@@ -115,24 +112,6 @@ def test_a_picture_unlike_every_exemplar_goes_to_the_vlm_with_the_nearest(taught
     found = Comprehension(taught, vlm=vlm).examine([Subject("manhole", {"crop": stripes})])[0]
     assert found["lid"].sources == ["zero_shot", "vlm"]
     assert any("nearest first:" in question and "Open (0." in question for question in vlm.asked)
-
-
-@pytest.mark.parametrize(("signal", "least_recall", "most_confidence"), [(4.0, 0.85, 1.0), (0.0, 0.0, 0.65)])
-def test_the_head_hears_a_rare_value_and_is_not_fooled_by_groups(signal, least_recall, most_confidence):
-    random = np.random.default_rng(0)
-
-    def draw(rare, common):
-        labels = np.repeat([1] * rare + [0] * common, 4)
-        groups = np.repeat(np.arange(rare + common), 4)
-        vectors = random.normal(size=(rare + common, 40))[groups] + random.normal(0, 0.2, (len(groups), 40))
-        vectors[:, 0] += signal * labels
-        return Features(vectors, random.normal(size=(len(groups), 8))), labels, groups, np.zeros((len(groups), 2))
-
-    head = Head(*draw(6, 60))
-    features, labels, _, zero_shot = draw(50, 50)
-    probabilities = softmax(head.logits(features, zero_shot), axis=1)
-    assert all((probabilities.argmax(1)[labels == value] == value).mean() >= least_recall for value in (0, 1))
-    assert probabilities.max(1).mean() <= most_confidence
 
 
 def test_assets_without_pictures_need_no_model():

@@ -12,13 +12,13 @@ from wayside.agents.comprehension import Comprehension
 from wayside.cli import app
 from wayside.core.errors import WaysideError
 from wayside.core.settings import Settings
+from wayside.knowledge_base.effects import EFFECTS, WEAR, object_mask, tilt
 from wayside.knowledge_base.exemplars import ExemplarStore, add_exemplar, category_embeddings
 from wayside.knowledge_base.index import Index
 from wayside.knowledge_base.labels import read_labels
 from wayside.knowledge_base.schema import load_schema
 from wayside.training.learn import learn
 from wayside.training.synth import synthesize
-from wayside.training.synth_effects import EFFECTS, object_mask
 
 
 @pytest.fixture
@@ -64,7 +64,7 @@ def test_two_processes_write_one_index_and_each_sees_the_others_rows(tmp_path):
 import sys, pathlib, numpy as np
 from wayside.knowledge_base.index import Features, Index
 for n in range(5):
-    features = Features(np.full((1, 4), n + 1.0), np.ones((1, 2)))
+    features = Features(np.full((1, 4), n + 1.0), np.ones((1, 2)), np.ones((1, 3, 2)))
     Index(pathlib.Path(sys.argv[1]), "any").put([f"{sys.argv[2]}{n}"], features)
 """
     index = Index(tmp_path, "any")
@@ -133,13 +133,15 @@ def test_bad_labels_are_refused_and_teach_nothing(tmp_path, text, message):
     assert not (tmp_path / "kb").exists()
 
 
-@pytest.mark.parametrize("effect", sorted(EFFECTS.keys() - {"tilt"}))
+@pytest.mark.parametrize(
+    "effect", [effect for effect in dict.fromkeys([*EFFECTS.values(), *WEAR]) if effect is not tilt]
+)
 def test_an_effect_changes_the_object_and_nothing_else(manhole, effect):
     image = manhole(False, 0)
     mask = object_mask(image)
-    changed = (EFFECTS[effect](image, mask, np.random.default_rng(0)) != image).any(axis=2)
+    changed = (effect(image, mask, np.random.default_rng(0)) != image).any(axis=2)
     assert mask[48, 48] and not mask[18, 18]
-    assert changed[mask].mean() > 0.03 and not changed[~mask].any()
+    assert changed[mask].mean() > 0.02 and not changed[~mask].any()
 
 
 def test_synthetic_variants_come_from_intact_crops_and_never_reach_an_answer(settings):

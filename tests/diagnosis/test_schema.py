@@ -64,3 +64,21 @@ def test_a_column_of_free_text_is_refused_and_nothing_is_written(tmp_path):
     with pytest.raises(WaysideError, match="manhole note has 300 different values"):
         extend_schema(tmp_path, {"manhole": {"note": list(map(str, range(300)))}})
     assert not (tmp_path / "schema.toml").exists()
+
+
+@pytest.mark.parametrize(
+    ("category", "values", "borrowed"),
+    [
+        (
+            "manhole",
+            ["closed", "open"],
+            {"closed": "an intact manhole cover", "open": "an open manhole, a dark hole with no cover"},
+        ),
+        ("manhole", ["closed", "bolted", "open"], {}),
+        ("manhole", ["clean", "dirty"], {}),
+        ("traffic_sign", ["sound", "damaged"], {}),
+    ],
+)
+def test_a_taught_attribute_borrows_phrases_only_where_each_value_has_its_like(tmp_path, category, values, borrowed):
+    extend_schema(tmp_path, {category: {"taught": values}})
+    assert load_schema(tmp_path).categories[category].borrowed_phrases("taught") == borrowed

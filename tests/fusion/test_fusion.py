@@ -42,7 +42,7 @@ def bollards(count, seed):
         attributes = {name: Finding(value=value, confidence=1, best_guess=value) for name, value in truth.items()}
         asset = Asset(id=str(number), category="cylindrical_bollard", position=(0, 0, 0), attributes=attributes)
         points = random.uniform(0, (0.15, 0.15, 0.9, 0.3 + 0.6 * shiny), (60, 4))
-        samples.append(Sample(asset, Features(*random.normal(2 * red, 1, (2, 2, 8))), points))
+        samples.append(Sample(asset, Features(*random.normal(2 * red, 1, (3, 2, 8))), points))
     return samples
 
 

@@ -1,6 +1,6 @@
 """What phrases and exemplars say about a crop, one attribute at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,15 +9,20 @@ from scipy.special import softmax
 
 from wayside.core.arrays import Floats, Ints
 from wayside.core.settings import Settings
+from wayside.core.vectors import unit
+from wayside.knowledge_base.effects import WEAR
 from wayside.knowledge_base.exemplars import Exemplar, ExemplarStore
-from wayside.knowledge_base.head import Head
+from wayside.knowledge_base.head import Contrasts, Head, Looks
 from wayside.knowledge_base.index import Features
-from wayside.knowledge_base.schema import Attribute, in_words, load_schema
+from wayside.knowledge_base.motifs import Motifs
+from wayside.knowledge_base.schema import Category, in_words, load_schema
+from wayside.knowledge_base.wear import are_worn, to_paint
 from wayside.prompts import render
 
 # From cosine to logit. Phrases made from the values' names differ by a word, and lie closer than written ones.
 WRITTEN_SHARPNESS = 110.0
 NAMED_SHARPNESS = 180.0
+MIXED_SHARPNESS = 145.0
 SUBTLE_SAY = 0.9  # the most log-odds that phrases give a subtle attribute: a guess, but never an answer
 DEFECT_PRIOR = -0.45
 MOST_EXEMPLARS = 2000  # in one head, whose fit grows with the cube
@@ -42,36 +47,52 @@ def in_turns(exemplars: Sequence[Exemplar], labels: Ints) -> Ints:
     return order[np.argsort(turn, kind="stable")]
 
 
+class Gallery:
+    """A category's exemplars as its heads see them. Their parts, which are large, are let go."""
+
+    def __init__(self, exemplars: Sequence[Exemplar], settings: Settings) -> None:
+        self.exemplars, self.settings = exemplars, settings
+        features = ExemplarStore(settings).features(exemplars) if exemplars else Features.stack([])
+        self._motifs = Motifs(features.parts) if exemplars else None
+        self.looks = self.describe(features)
+
+    def describe(self, features: Features) -> Looks:
+        motifs = self._motifs.presence(features.parts) if self._motifs else features.embeddings[:, :0]
+        return Looks(features.embeddings, features.textures, motifs)
+
+    def worn(self, exemplars: Sequence[Exemplar]) -> Looks:
+        return self.describe(ExemplarStore(self.settings).worn_features(exemplars))
+
+
 class Evidence:
     """One attribute of one category."""
 
-    def __init__(
-        self, category: str, name: str, attribute: Attribute, exemplars: Sequence[Exemplar], features: Features,
-        embedder_name: str,
-    ) -> None:  # fmt: skip
+    def __init__(self, category: str, name: str, kind: Category, gallery: Gallery) -> None:
+        attribute = kind.attributes[name]
         self.category, self.name, self.attribute = category, name, attribute
-        self._embedder_name = embedder_name
-        values = [attribute.spelling(exemplar.labels.get(name, "")) for exemplar in exemplars]
+        self._gallery, self._borrowed = gallery, kind.borrowed_phrases(name)
+        values = [attribute.spelling(exemplar.labels.get(name, "")) for exemplar in gallery.exemplars]
         rows = [row for row, value in enumerate(values) if value in attribute.values]
-        self.exemplars = [exemplars[row] for row in rows]
-        self.features = features[rows]
+        self.exemplars = [gallery.exemplars[row] for row in rows]
+        self.looks = gallery.looks.take(rows)
         self.labels = np.array([attribute.values.index(values[row]) for row in rows], int)
         self._groups = np.array([exemplar.group for exemplar in self.exemplars], str)
         self._real = np.array([not exemplar.synthetic for exemplar in self.exemplars], bool)
 
     def weigh(self, features: Features) -> tuple[Floats, Floats]:
         """Logits (crops, values), and for each crop the share of them that exemplars back, from 0 to 1."""
-        zero_shot = self._zero_shot(features)
+        zero_shot = self._zero_shot(features.embeddings)
         logits = SUBTLE_SAY * softmax(zero_shot, axis=1) if self.attribute.subtle else zero_shot
         logits = logits + DEFECT_PRIOR * np.isin(self.attribute.values, list(self.attribute.defects))
         if not self.exemplars:
             return logits, np.zeros(len(logits))
-        similarities = features.embeddings @ self.features.embeddings.T
+        similarities = features.embeddings @ self.looks.embeddings.T
         nearest = similarities.max(axis=1)
         backing = np.zeros(len(logits))
         if self.head:
             backing = np.clip(1 - (self._usual_similarity - nearest) / STRANGENESS, 0, 1)
-            logits = logits + backing[:, None] * (self.head.logits(features, zero_shot) - logits)
+            taught = self.head.logits(self._gallery.describe(features), self._hint(features.embeddings))
+            logits = logits + backing[:, None] * (taught - logits)
         # A person's correction must hold for its own picture and, until there is a head, for those much like it.
         reach = 0.015 if self.head else 0.15
         twinship = np.clip(1 - (1 - nearest) / reach, 0, 1) ** 2
@@ -83,7 +104,7 @@ class Evidence:
         rows = np.flatnonzero(self._real & ~np.isin(self._groups, apart_from))
         if not len(rows):
             return []
-        similarities = (self.features.embeddings @ embedding)[rows]
+        similarities = (self.looks.embeddings @ embedding)[rows]
         order = np.argsort(-similarities, kind="stable")
         firsts = order[np.sort(np.unique(self.labels[rows[order]], return_index=True)[1])]
         return [
@@ -97,7 +118,17 @@ class Evidence:
             return None
         rows = self._fitted_rows
         groups = np.unique(self._groups[rows], return_inverse=True)[1]
-        return Head(self.features[rows], self.labels[rows], groups, self._zero_shot(self.features[rows]))
+        looks = self.looks.take(rows)
+        return Head(looks, self.labels[rows], groups, self._hint(looks.embeddings), self._painted_wear(rows))
+
+    def _painted_wear(self, rows: Ints) -> Contrasts | None:
+        exemplars = [self.exemplars[row] for row in rows]
+        values = [self.attribute.values[self.labels[row]] if self._real[row] else "" for row in rows]
+        if not (sources := to_paint([exemplar.id for exemplar in exemplars], values)):
+            return None
+        worn = are_worn(self.attribute.values) & np.isin(self.attribute.values, values)
+        looks = self._gallery.worn([exemplars[row] for row in sources])
+        return Contrasts(np.repeat(sources, len(WEAR)), looks, worn / worn.sum())
 
     @cached_property
     def _fitted_rows(self) -> Ints:
@@ -106,28 +137,36 @@ class Evidence:
     @cached_property
     def _usual_similarity(self) -> float:
         """Nineteen exemplars in twenty are at least this like one of another group."""
-        embeddings, groups = self.features.embeddings[self._fitted_rows], self._groups[self._fitted_rows]
+        embeddings, groups = self.looks.embeddings[self._fitted_rows], self._groups[self._fitted_rows]
         others = groups[:, None] != groups if len(set(groups)) > 1 else ~np.eye(len(groups), dtype=bool)
         return float(np.quantile(np.where(others, embeddings @ embeddings.T, 0).max(axis=1), 0.05))
 
     @cached_property
     def _phrase_vectors(self) -> Floats:
+        vectors = self._embedded(self.attribute.phrases)
+        # Borrowed phrases say what a defect looks like, and the values' own names what the user means by it.
+        return unit(vectors + self._embedded(self._borrowed)) if self._borrowed else vectors
+
+    def _embedded(self, phrases: Mapping[str, str]) -> Floats:
         from wayside.models.embedder import load_embedder
 
         words = {"category": in_words(self.category), "attribute": in_words(self.name)}
         groups = [
-            render(
-                "attribute_phrases", **words, value=in_words(value), phrase=self.attribute.phrases.get(value)
-            ).splitlines()
+            render("attribute_phrases", **words, value=in_words(value), phrase=phrases.get(value)).splitlines()
             for value in self.attribute.values
         ]
-        vectors = load_embedder(self._embedder_name).phrases([line for group in groups for line in group])
-        sums = np.add.reduceat(vectors, np.cumsum([0, *map(len, groups[:-1])]))
-        return sums / np.linalg.norm(sums, axis=1, keepdims=True)
+        embedder = load_embedder(self._gallery.settings.model("embedder"))
+        vectors = embedder.phrases([line for group in groups for line in group])
+        return unit(np.add.reduceat(vectors, np.cumsum([0, *map(len, groups[:-1])])))
 
-    def _zero_shot(self, features: Features) -> Floats:
+    def _hint(self, embeddings: Floats) -> Floats:
+        """What the head hears of the phrases. For a subtle attribute they would add only noise."""
+        return self._zero_shot(embeddings) * (not self.attribute.subtle)
+
+    def _zero_shot(self, embeddings: Floats) -> Floats:
         written = len(self.attribute.phrases) == len(self.attribute.values)
-        return (WRITTEN_SHARPNESS if written else NAMED_SHARPNESS) * features.embeddings @ self._phrase_vectors.T
+        sharpness = WRITTEN_SHARPNESS if written else MIXED_SHARPNESS if self._borrowed else NAMED_SHARPNESS
+        return sharpness * embeddings @ self._phrase_vectors.T
 
 
 class Knowledge:
@@ -143,9 +182,7 @@ class Knowledge:
         """The evidence for each attribute of a category."""
         if category not in self._evidence:
             own = [exemplar for exemplar in self.exemplars if exemplar.category == category and exemplar.labels]
-            features = ExemplarStore(self.settings).features(own) if own else Features.stack([])
-            self._evidence[category] = {
-                name: Evidence(category, name, attribute, own, features, self.settings.model("embedder"))
-                for name, attribute in self.schema.categories[category].attributes.items()
-            }
+            gallery = Gallery(own, self.settings)
+            kind = self.schema.categories[category]
+            self._evidence[category] = {name: Evidence(category, name, kind, gallery) for name in kind.attributes}
         return self._evidence[category]

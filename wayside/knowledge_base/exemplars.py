@@ -2,8 +2,9 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -21,6 +22,7 @@ from wayside.core.settings import Settings
 from wayside.knowledge_base.index import Features, Index
 from wayside.knowledge_base.schema import load_schema
 from wayside.knowledge_base.teaching import DefectMap, extend_schema, locked, spelled
+from wayside.knowledge_base.wear import copies_of, painted, to_paint
 
 LONGEST_SIDE_PX = 1024  # no model here sees more
 EMBEDDING_BATCH = 128  # what an interruption can lose
@@ -133,6 +135,14 @@ class ExemplarStore:
         added.new = len(after) - len(before)
         added.relabelled = sum(exemplar.labels != after[name].labels for name, exemplar in before.items())
         self.features([exemplar for exemplar in added.exemplars if not exemplar.synthetic])
+        # Painting takes seconds, which the next question should not have to wait for.
+        for category in {exemplar.category for exemplar in offered}:
+            real = [exemplar for exemplar in after.values() if exemplar.category == category and not exemplar.synthetic]
+            for name in categories[category].attributes:
+                rows = to_paint(
+                    [exemplar.id for exemplar in real], [exemplar.labels.get(name, "") for exemplar in real]
+                )
+                self.worn_features([real[row] for row in rows])
         return added
 
     def remove(self, ids: Sequence[str]) -> None:
@@ -143,21 +153,34 @@ class ExemplarStore:
                 raise WaysideError(f"{self.kb}: has no exemplar {absent[0]!r}. `wayside exemplars list` shows the ids.")
             removed = [stored.pop(name) for name in set(ids)]
             self._write(stored.values())
-        self._index.remove([exemplar.id for exemplar in removed])
+        self._index.remove([name for exemplar in removed for name in (exemplar.id, *copies_of(exemplar.id))])
         for exemplar in removed:
             self.image_path(exemplar).unlink(missing_ok=True)
 
     def features(self, exemplars: Sequence[Exemplar]) -> Features:
-        """Those that the index lacks are made and stored."""
-        unique = {exemplar.id: exemplar for exemplar in exemplars}
-        found = self._index.get(list(unique)) if unique else {}
-        if absent := [name for name in unique if name not in found]:
+        return self._indexed([(exemplar.id, partial(read_image, self.image_path(exemplar))) for exemplar in exemplars])
+
+    def worn_features(self, exemplars: Sequence[Exemplar]) -> Features:
+        """A row for each kind of wear painted on each exemplar. The pictures themselves are not kept."""
+        return self._indexed(
+            [
+                (name, partial(painted, self.image_path(exemplar), effect, int(exemplar.id, 16)))
+                for exemplar in exemplars
+                for name, effect in copies_of(exemplar.id).items()
+            ]
+        )
+
+    def _indexed(self, pictures: Sequence[tuple[str, Callable[[], Pixels]]]) -> Features:
+        """The features of named pictures. Those that the index lacks are made and stored."""
+        makers = dict(pictures)
+        found = self._index.get(list(makers)) if makers else {}
+        if absent := [name for name in makers if name not in found]:
             for start in track(range(0, len(absent), EMBEDDING_BATCH), "Embedding"):
                 batch = absent[start : start + EMBEDDING_BATCH]
-                made = Features.of([read_image(self.image_path(unique[name])) for name in batch], self._embedder_name)
+                made = Features.of([makers[name]() for name in batch], self._embedder_name)
                 self._index.put(batch, made)
                 found.update(zip(batch, made.rows(), strict=True))
-        return Features.stack([found[exemplar.id] for exemplar in exemplars])
+        return Features.stack([found[name] for name, _ in pictures])
 
     def _write(self, exemplars: Iterable[Exemplar]) -> None:
         with replacing(self._listing) as draft:

@@ -5,15 +5,19 @@ settings, and then calibrate the result, for the price of one matrix inverse a s
 """
 
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 from wayside.core.arrays import Floats, Ints
-from wayside.knowledge_base.index import Features
+from wayside.core.vectors import unit
 
-TEXTURE_SHARES = (0.15, 0.5)  # of the kernel; the rest is the embedding's
+# The shares of the kernel that go to the embedding, the texture and the motifs.
+BLENDS = ((0.85, 0.15, 0.0), (0.5, 0.5, 0.0), (0.15, 0.85, 0.0))
+MOTIF_BLENDS = ((0.34, 0.33, 0.33), (0.25, 0.05, 0.7))
+LEAST_FOR_MOTIFS = 100  # fewer exemplars cannot tell which motifs matter, and pick some by chance
 RIDGES = (0.2, 0.7)
 # The weights of the ridge's scores and of the zero-shot logits, where too few exemplars say otherwise.
 USUAL_WEIGHTS = np.array([3.0, 0.25])
@@ -21,13 +25,34 @@ WEIGHT_SIGMAS = np.array([3.0, 0.15])
 MOST_EVIDENCE = 100  # exemplars of one group are alike, so small leads in held-out loss should not decide everything
 
 
+class Looks(NamedTuple):
+    """Three descriptions of some crops, with a row for each crop."""
+
+    embeddings: Floats
+    textures: Floats
+    motifs: Floats
+
+    def take(self, rows: Ints | list[int]) -> "Looks":
+        return Looks(*(description[rows] for description in self))
+
+
+class Contrasts(NamedTuple):
+    """Altered copies of exemplars. Only the difference is learned, since a copy is no picture of a real asset."""
+
+    sources: Ints  # the row that each is a copy of
+    looks: Looks
+    target: Floats  # each value's share of a copy
+
+
 class Head:
-    def __init__(self, features: Features, labels: Ints, groups: Ints, zero_shot: Floats) -> None:
+    def __init__(
+        self, looks: Looks, labels: Ints, groups: Ints, zero_shot: Floats, contrasts: Contrasts | None = None
+    ) -> None:
         """`labels` index the columns of `zero_shot`, the exemplars' logits from phrases alone."""
-        self._mean = Features(features.embeddings.mean(0), features.textures.mean(0))
-        spread = features.textures.std(0)
-        self._spread = np.hypot(spread, 0.3 * np.median(spread)) + 1e-6
-        self._exemplars = self._standardised(features)
+        self._means = [description.mean(0) for description in looks]
+        # The embedding was trained to be compared as it is.
+        self._spreads = [1.0, _spread(looks.textures), _spread(looks.motifs)]
+        exemplars = self._standardised(looks)
         counts = np.bincount(labels, minlength=zero_shot.shape[1])
         # A value that only one group shows cannot be predicted with that group left out.
         testable = np.bincount(np.unique(np.column_stack([labels, groups]), axis=0)[:, 0], minlength=len(counts)) > 1
@@ -38,34 +63,48 @@ class Head:
         self._phrase_bias = np.average(zero_shot, axis=0, weights=weights)
         zero_shot = zero_shot - self._phrase_bias
         targets = np.eye(len(counts))[labels]
-        kernels = self._kernels(self._exemplars)
-        shares, duals, leanings, held_out, losses = [], [], [], [], []
-        for share, ridge in product(TEXTURE_SHARES, RIDGES):
-            inverse = np.linalg.inv(1 + (1 - share) * kernels[0] + share * kernels[1] + np.diag(ridge / weights))
-            shares.append(share)
+        real = slice(len(labels))
+        if contrasts:
+            sources = contrasts.sources
+            copies = zip(exemplars, self._standardised(contrasts.looks), strict=True)
+            exemplars = [np.vstack([own, altered - own[sources]]) for own, altered in copies]
+            targets = np.vstack([targets, contrasts.target - targets[sources]])
+            groups = np.concatenate([groups, groups[sources]])
+            weights = np.concatenate([weights, np.full(len(sources), min(len(labels) / len(sources), 1))])
+        kernels = np.stack([description @ description.T for description in exemplars])
+        offset = np.zeros_like(kernels[0])
+        offset[real, real] = 1  # a difference has none
+        blends, duals, leanings, held_out, losses = [], [], [], [], []
+        for blend, ridge in product(BLENDS + MOTIF_BLENDS * (len(labels) >= LEAST_FOR_MOTIFS), RIDGES):
+            inverse = np.linalg.inv(offset + np.tensordot(blend, kernels, 1) + np.diag(ridge / weights))
+            blends.append(blend)
             duals.append(inverse @ targets)
-            scores = _without_own_group(inverse, duals[-1], targets, groups)
+            scores = _without_own_group(inverse, duals[-1], targets, groups)[real]
             # Even so, a rare value is fitted more tightly, and scores too low on pictures that are new.
-            leanings.append(testable * (test_weights @ (scores - targets)) / len(labels))
+            leanings.append(testable * (test_weights @ (scores - targets[real])) / len(labels))
             held_out.append(scores - leanings[-1])
             losses.append(_calibrate(held_out[-1], zero_shot, labels, test_weights)[1])
         trust = softmax(-np.array(losses) * min(len(labels), MOST_EVIDENCE))
-        self._duals = [np.tensordot(trust * part, duals, 1) for part in (1 - np.array(shares), np.array(shares))]
-        self._bias = np.tensordot(trust, duals, 1).sum(0) - trust @ leanings
+        self._slopes = [
+            description.T @ np.tensordot(trust * shares, duals, 1)
+            for description, shares in zip(exemplars, np.transpose(blends), strict=True)
+        ]
+        self._bias = np.tensordot(trust, duals, 1)[real].sum(0) - trust @ leanings
         scores = np.tensordot(trust, held_out, 1)
         self._weights = _calibrate(scores, zero_shot, labels, test_weights)[0]
 
-    def logits(self, features: Features, zero_shot: Floats) -> Floats:
-        kernels = self._kernels(self._standardised(features))
-        scores = self._bias + kernels[0] @ self._duals[0] + kernels[1] @ self._duals[1]
+    def logits(self, looks: Looks, zero_shot: Floats) -> Floats:
+        scores = self._bias + sum(map(np.matmul, self._standardised(looks), self._slopes))
         return self._weights[0] * scores + self._weights[1] * (zero_shot - self._phrase_bias)
 
-    def _standardised(self, features: Features) -> Features:
-        parts = features.embeddings - self._mean.embeddings, (features.textures - self._mean.textures) / self._spread
-        return Features(*(part / (np.linalg.norm(part, axis=1, keepdims=True) + 1e-9) for part in parts))
+    def _standardised(self, looks: Looks) -> list[Floats]:
+        scalings = zip(looks, self._means, self._spreads, strict=True)
+        return [unit((description - mean) / spread) for description, mean, spread in scalings]
 
-    def _kernels(self, features: Features) -> tuple[Floats, Floats]:
-        return features.embeddings @ self._exemplars.embeddings.T, features.textures @ self._exemplars.textures.T
+
+def _spread(description: Floats) -> Floats:
+    spread = description.std(0)
+    return np.hypot(spread, 0.3 * np.median(spread)) + 1e-6
 
 
 def _without_own_group(inverse: Floats, duals: Floats, targets: Floats, groups: Ints) -> Floats:

@@ -1,4 +1,4 @@
-"""The exemplars' embeddings in Chroma. It holds nothing that cannot be made again from their images."""
+"""The exemplars' vectors in Chroma, and their parts in files. All of it can be made again from their images."""
 
 import hashlib
 from collections.abc import Iterator, Sequence
@@ -11,9 +11,12 @@ import numpy as np
 
 from wayside.core.arrays import Floats, Ints, Pixels
 from wayside.core.errors import WaysideError
+from wayside.core.files import replacing
 from wayside.knowledge_base.teaching import locked
 
 ROWS_A_CALL = 5000  # Chroma refuses much more
+
+Row = tuple[Floats, Floats, Floats]  # one image's features
 
 
 @dataclass(frozen=True)
@@ -22,22 +25,23 @@ class Features:
 
     embeddings: Floats  # unit vectors
     textures: Floats
+    parts: Floats
 
     @classmethod
     def of(cls, images: Sequence[Pixels], embedder_name: str) -> Self:
         from wayside.models.embedder import load_embedder
 
-        return cls(*load_embedder(embedder_name).images_with_textures(images))
+        return cls(*load_embedder(embedder_name).images_in_detail(images))
 
     @classmethod
-    def stack(cls, rows: Sequence[tuple[Floats, Floats]]) -> Self:
-        return cls(*map(np.stack, zip(*rows, strict=True))) if rows else cls(np.empty((0, 0)), np.empty((0, 0)))
+    def stack(cls, rows: Sequence[Row]) -> Self:
+        return cls(*map(np.stack, zip(*rows, strict=True))) if rows else cls(*np.empty((3, 0, 0)))
 
-    def rows(self) -> list[tuple[Floats, Floats]]:
-        return list(zip(self.embeddings, self.textures, strict=True))
+    def rows(self) -> list[Row]:
+        return list(zip(self.embeddings, self.textures, self.parts, strict=True))
 
     def __getitem__(self, rows: Ints | list[int] | slice) -> Self:
-        return type(self)(self.embeddings[rows], self.textures[rows])
+        return type(self)(self.embeddings[rows], self.textures[rows], self.parts[rows])
 
 
 class Index:
@@ -47,22 +51,34 @@ class Index:
         self._kb = kb
         self._suffix = hashlib.sha256(embedder_name.encode()).hexdigest()[:16]
 
-    def get(self, ids: Sequence[str]) -> dict[str, tuple[Floats, Floats]]:
-        """The embedding and texture of each id that has both."""
+    def get(self, ids: Sequence[str]) -> dict[str, Row]:
+        """The features of each id that has them all."""
         with self._collections() as collections:
             embeddings, textures = (_vectors(collection, ids) for collection in collections)
-        return {name: (embeddings[name], textures[name]) for name in embeddings.keys() & textures.keys()}
+            return {
+                name: (embeddings[name], textures[name], np.load(path))
+                for name in embeddings.keys() & textures.keys()
+                if (path := self._parts_path(name)).exists()
+            }
 
     def put(self, ids: Sequence[str], features: Features) -> None:
         with self._collections() as (embeddings, textures):
             embeddings.upsert(ids=list(ids), embeddings=features.embeddings)
             textures.upsert(ids=list(ids), embeddings=features.textures)
+            for name, parts in zip(ids, features.parts, strict=True):
+                with replacing(self._parts_path(name)) as draft:
+                    np.save(draft, parts)
 
     def remove(self, ids: Sequence[str]) -> None:
         with self._collections() as collections:
             for collection in collections:
                 for start in range(0, len(ids), ROWS_A_CALL):
                     collection.delete(ids=list(ids[start : start + ROWS_A_CALL]))
+            for name in ids:
+                self._parts_path(name).unlink(missing_ok=True)
+
+    def _parts_path(self, name: str) -> Path:
+        return self._kb / "index" / f"parts-{self._suffix}" / f"{name}.npy"
 
     @contextmanager
     def _collections(self) -> Iterator[list[Any]]:

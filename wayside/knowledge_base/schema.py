@@ -114,6 +114,18 @@ class Category(_Entry):
         defect = self.conditions[name].defect
         return Attribute(values=["no", "yes"], defects={"yes": defect} if defect else {})
 
+    def borrowed_phrases(self, name: str) -> dict[str, str]:
+        """For an attribute without phrases, those of another that tells the same defects from one sound value."""
+        own = self.attributes[name]
+        meanings = [own.defects.get(value) for value in own.values]
+        if own.phrases or not own.defects or meanings.count(None) != 1:
+            return {}
+        for other in self.attributes.values():
+            phrases = {other.defects.get(value): phrase for value, phrase in other.phrases.items()}
+            if not other.subtle and len(phrases) == len(other.values) and set(meanings) <= phrases.keys():
+                return {value: phrases[meaning] for value, meaning in zip(own.values, meanings, strict=True)}
+        return {}
+
     def correctable(self, answered: Iterable[str]) -> dict[str, Attribute]:
         """Its attributes, and those of its conditions that are among the `answered`."""
         return self.attributes | {name: known for name in answered if (known := self.attribute(name))}

@@ -21,11 +21,12 @@ from wayside.knowledge_base.schema import (
     spelling_key,
     split_value,
 )
+from wayside.knowledge_base.wear import SOUND_GRADES, WORN_GRADES
 
 Vocabulary = Mapping[str, Mapping[str, Iterable[str]]]  # the values of each attribute of each category
 DefectMap = Mapping[tuple[str, str], str]  # the standard defect for an attribute and a value
 
-GRADES = {"excellent", "good", "fair", "poor", "bad"}  # a matter of judgement, which only exemplars can convey
+GRADES = {*SOUND_GRADES, *WORN_GRADES}  # a matter of judgement, which only exemplars can convey
 
 
 def locked(kb: Path) -> AbstractContextManager[object]:

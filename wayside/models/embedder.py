@@ -13,9 +13,11 @@ from platformdirs import user_cache_path
 
 from wayside.core.arrays import Floats, Pixels
 from wayside.core.files import replacing
+from wayside.core.vectors import unit
 from wayside.models.runtime import device, loading, precision
 
 BATCH = 16
+PARTS_A_SIDE = 7
 
 
 class Embedder:
@@ -37,22 +39,23 @@ class Embedder:
 
     def glimpses(self, images: Sequence[Pixels], side_px: int) -> Floats:
         """Like `images`, but resized to `side_px`. The cost falls with the area, and small crops lose little."""
-        return _unit(np.concatenate([_array(output.pooler_output) for output in self._see(images, side_px)]))
+        return unit(np.concatenate([_array(output.pooler_output) for output in self._see(images, side_px)]))
 
     def regions(self, images: Sequence[Pixels]) -> Floats:
         """(n, 17, d): each image's embedding, then the mean patch of each cell of a 4 x 4 grid."""
         batches = []
         for output in self._see(images):
-            cells = torch.nn.functional.adaptive_avg_pool2d(_grid(output.last_hidden_state).movedim(3, 1), 4)
-            batches.append(_array(torch.cat([output.pooler_output[:, None], cells.flatten(2).mT], dim=1)))
-        return _unit(np.concatenate(batches))
+            cells = _cells(_grid(output.last_hidden_state), 4)
+            batches.append(_array(torch.cat([output.pooler_output[:, None], cells], dim=1)))
+        return unit(np.concatenate(batches))
 
-    def images_with_textures(self, images: Sequence[Pixels]) -> tuple[Floats, Floats]:
-        """What `images` gives and, from the same pass, the mean and spread of the central patches in a middle layer.
+    def images_in_detail(self, images: Sequence[Pixels]) -> tuple[Floats, Floats, Floats]:
+        """What `images` gives, and from a middle layer of the same pass a texture and parts, neither of unit length.
 
-        The embedding says what a thing is. The patches, which are not unit vectors, keep what state it is in.
+        The embedding says what a thing is. The texture, the mean and spread of the central patches, keeps what state
+        it is in. The parts (n, 49, d), in float16, keep what is small and where.
         """
-        embeddings, textures = [], []
+        embeddings, textures, parts = [], [], []
         for output in self._see(images, output_hidden_states=True):
             patches = _grid(output.hidden_states[len(output.hidden_states) * 3 // 4])
             side = patches.shape[1]
@@ -60,7 +63,8 @@ class Embedder:
             centre = patches[:, inside, inside].flatten(1, 2)
             embeddings.append(_array(output.pooler_output))
             textures.append(_array(torch.cat([centre.mean(1), centre.std(1)], dim=1)))
-        return _unit(np.concatenate(embeddings)), np.concatenate(textures)
+            parts.append(_array(_cells(patches, PARTS_A_SIDE)).astype(np.float16))
+        return unit(np.concatenate(embeddings)), np.concatenate(textures), np.concatenate(parts)
 
     def _see(self, images: Sequence[Pixels], side_px: int | None = None, **options: bool) -> Iterator[Any]:
         tower = self._model[0]
@@ -95,7 +99,7 @@ class Embedder:
         return self._encode([phrase.lower() for phrase in phrases], processing_kwargs=padded)
 
     def _encode(self, items: Sequence[object], **options: object) -> Floats:
-        return _unit(np.asarray(self._model.encode(items, batch_size=BATCH, show_progress_bar=False, **options), "f4"))
+        return unit(np.asarray(self._model.encode(items, batch_size=BATCH, show_progress_bar=False, **options), "f4"))
 
 
 def _grid(tokens: torch.Tensor) -> torch.Tensor:
@@ -107,8 +111,9 @@ def _array(tensor: torch.Tensor) -> Floats:
     return tensor.float().cpu().numpy()
 
 
-def _unit(vectors: Floats) -> Floats:
-    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+def _cells(grid: torch.Tensor, side: int) -> torch.Tensor:
+    """(n, side * side, d): the mean patch of each cell."""
+    return torch.nn.functional.adaptive_avg_pool2d(grid.movedim(3, 1), side).flatten(2).mT
 
 
 @cache

@@ -15,6 +15,7 @@ from tokenizers import Tokenizer
 
 from wayside.core.arrays import Floats
 from wayside.core.errors import WaysideError
+from wayside.core.vectors import unit
 
 FILES = ["config.json", "tokenizer.json", "model.safetensors"]
 MOST_TOKENS = 256
@@ -38,7 +39,7 @@ class TextEncoder:
         for start in range(0, len(texts), BATCH):
             rows = by_length[start : start + BATCH]
             vectors[rows] = self._sum_of_tokens([texts[row] for row in rows])
-        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+        return unit(vectors)
 
     def _sum_of_tokens(self, texts: list[str]) -> Floats:
         encodings = self._tokenizer.encode_batch(texts)

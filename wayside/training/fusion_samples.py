@@ -71,14 +71,14 @@ def _samples_of(folder: Path, settings: Settings) -> list[Sample]:
         path = (
             (settings.kb or Path(work))
             / "cache"
-            / f"fusion-{hashlib.sha256(repr(content).encode()).hexdigest()[:16]}.npz"
+            / f"samples-{hashlib.sha256(repr(content).encode()).hexdigest()[:16]}.npz"
         )
         if not path.exists():
             with replacing(path) as draft:
                 np.savez(draft, allow_pickle=False, **_gather(job, assets))
         with np.load(path) as stored:
             assets = _ASSETS.validate_json(stored["assets"].tobytes())
-            features = Features(stored["embeddings"], stored["textures"])
+            features = Features(stored["embeddings"], stored["textures"], stored["parts"])
             clouds = np.split(stored["points"], np.cumsum(stored["point_counts"])[:-1])
     ends = np.cumsum([len(asset.views) for asset in assets])
     return [
@@ -143,6 +143,7 @@ def _gather(job: Job, assets: list[Asset]) -> dict[str, Floats]:
         "assets": np.frombuffer(_ASSETS.dump_json(assets), np.uint8),
         "embeddings": features.embeddings,
         "textures": features.textures,
+        "parts": features.parts,
         "points": np.concatenate(clouds),
         "point_counts": np.array([len(points) for points in clouds]),
     }

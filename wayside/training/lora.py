@@ -154,7 +154,7 @@ def _enquiry(facts: list[Fact], held_out: set[str], settings: Settings) -> Enqui
     """Each question twice: with exemplars from other groups, as for a new asset, and with none."""
     exemplar = _exemplar(facts)
     apart_from = [exemplar.group, *held_out]
-    helped = [(evidence, evidence.neighbours(evidence.features.embeddings[row], apart_from)) for evidence, row in facts]
+    helped = [(evidence, evidence.neighbours(evidence.looks.embeddings[row], apart_from)) for evidence, row in facts]
     crop = read_image(ExemplarStore(settings).image_path(exemplar))
     return enquiry_about(crop, [*helped, *((evidence, []) for evidence, _ in facts)], settings)
 

@@ -13,12 +13,12 @@ from wayside.core.arrays import Pixels
 from wayside.core.errors import WaysideError
 from wayside.core.files import replacing
 from wayside.core.progress import track
+from wayside.knowledge_base.effects import EFFECTS, object_mask
 from wayside.knowledge_base.exemplars import Labelled, read_crops
 from wayside.knowledge_base.labels import read_labels
 from wayside.knowledge_base.pairs import COLUMNS
 from wayside.knowledge_base.schema import NO_DEFECT, Category, Schema
 from wayside.training.synth import DEFECT_OF, LEAST_SIDE_PX
-from wayside.training.synth_effects import EFFECTS, object_mask
 
 SOUND_SHARE = 0.4  # of synthesized pairs
 TWO_DEFECTS_SHARE = 0.2

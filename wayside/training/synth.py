@@ -13,11 +13,11 @@ from wayside.core.errors import WaysideError
 from wayside.core.images import encoded, read_image
 from wayside.core.progress import track
 from wayside.core.settings import Settings
+from wayside.knowledge_base.effects import EFFECTS, blend, object_mask
 from wayside.knowledge_base.exemplars import Added, Exemplar, ExemplarStore, Labelled
 from wayside.knowledge_base.schema import Category, Defect, in_words, load_schema
 from wayside.models.vlm_server import Server, connect
 from wayside.prompts import render
-from wayside.training.synth_effects import EFFECTS, blend, object_mask
 
 DEFECT_OF: dict[str, Defect] = {
     "rust": "damaged",

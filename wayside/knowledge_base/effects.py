@@ -1,6 +1,7 @@
 """Defects painted on a crop. Each takes the crop, its object's mask and a random generator."""
 
 from collections.abc import Callable
+from string import ascii_letters
 
 import cv2
 import numpy as np
@@ -63,6 +64,23 @@ def graffiti(image: Pixels, mask: Mask, random: Random) -> Pixels:
     return image
 
 
+def sticker(image: Pixels, mask: Mask, random: Random) -> Pixels:
+    size, centre = np.sqrt(mask.sum()), _spot(mask, random)
+    sides = random.uniform(0.1, 0.25, 2) * size + 3
+    corners = cv2.boxPoints((centre.tolist(), sides.tolist(), random.uniform(-40, 40))).astype(np.int32)
+    cover = cv2.fillPoly(np.zeros(mask.shape, np.uint8), [corners], 255, cv2.LINE_AA)
+    paper = np.full(image.shape, random.uniform(0.5, 1, 3) * np.quantile(image[mask], 0.9), np.uint8)
+    for start in centre + sides * random.uniform((-0.8, -0.5), (-0.2, 0.5), (6, 2)):
+        word, ink = "".join(random.choice(list(ascii_letters), 5)), random.integers(0, 200, 3).tolist()
+        cv2.putText(paper, word, start.astype(int).tolist(), cv2.FONT_HERSHEY_SIMPLEX, size / 500, ink, 1, cv2.LINE_AA)
+    return blend(image, paper, mask * cover / 255)
+
+
+def scratches(image: Pixels, mask: Mask, random: Random) -> Pixels:
+    flaked = np.clip(3 * (_clouds(mask, 22, random) - random.uniform(1.5, 2)), 0, 0.9)
+    return blend(image, np.quantile(image[mask], 0.9), mask * flaked)
+
+
 def occlusion(image: Pixels, mask: Mask, random: Random) -> Pixels:
     size, centre = np.sqrt(mask.sum()), _spot(mask, random)
     leaves = image.copy()
@@ -99,6 +117,9 @@ def breakage(image: Pixels, mask: Mask, random: Random) -> Pixels:
 EFFECTS: dict[str, Effect] = {
     effect.__name__: effect for effect in (rust, fading, graffiti, dirt, occlusion, tilt, breakage)
 }
+
+
+WEAR: tuple[Effect, ...] = (fading, rust, graffiti, sticker, scratches)
 
 
 def _clouds(mask: Mask, cells: int, random: Random) -> Floats:
