@@ -4,11 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.inventory.streets import SCHEMA, UTM, asset, block, body, changes, drive, record
+from wayside.agents.perception.candidates import save_candidates
 from wayside.agents.updating.pairing import Places, same_place, systematic_offsets
 from wayside.core.errors import WaysideError
 from wayside.core.records import Check, Measurement, Status, Support
 from wayside.inventory.register import import_register
 from wayside.survey.coordinates import convert
+from wayside.survey.fingerprint import fingerprint
 
 
 @pytest.fixture
@@ -155,6 +157,13 @@ def test_a_newcomer_with_one_box_is_kept_only_if_the_cloud_shows_its_shape(out, 
     lone = [in_review(asset("fire_hydrant", x, -6), boxes=0.9, shape=shape) for x, shape in ((5, 0), (15, 0.8))]
     table = record(out, second, [*row, *lone]).table()
     assert table["status"].tolist()[20:] == ["rejected", "review"]
+
+
+def test_what_an_earlier_survey_saw_but_overlooked_is_not_new(out, first, second):
+    save_candidates(out, fingerprint(first).whole, "0_0", [asset("trash_bin", 10), asset("cylindrical_bollard", 20)])
+    record(out, first, [])
+    found = [scanned(asset("trash_bin", x), 0.6, 1) for x in (10.1, 20, 30)]
+    assert list(changes(record(out, second, found)).values()) == ["unchanged", "new", "new"]
 
 
 def test_one_box_on_nothing_is_not_where_an_asset_moved_to(out, first, tmp_path):

@@ -32,6 +32,11 @@ def tile_name(i: int, j: int) -> str:
     return f"{i}_{j}"
 
 
+def evidence_folder(fingerprint: str) -> str:
+    """A survey's own, within the inventory's folder."""
+    return f"evidence/{fingerprint[:12]}"
+
+
 class Place:
     """One tile, with the cloud around it where there is one."""
 
@@ -134,4 +139,4 @@ class Job:
 
     def evidence_stem(self, *content: object) -> str:
         """Named by content, so that a repeated step writes the same file and never another survey's."""
-        return f"evidence/{self.fingerprint.whole[:12]}/{hashlib.sha256(repr(content).encode()).hexdigest()[:16]}"
+        return f"{evidence_folder(self.fingerprint.whole)}/{hashlib.sha256(repr(content).encode()).hexdigest()[:16]}"

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from wayside.agents.job import SHARED_MARGIN_M, Job, Place
+from wayside.agents.perception.candidates import save_candidates
 from wayside.agents.perception.evidence import attach_points, attach_views
 from wayside.agents.perception.overhead import from_above
 from wayside.agents.perception.recognition import belief, likeness, look
@@ -11,13 +12,14 @@ from wayside.agents.perception.subjects import absorb, centre_of, is_same_thing,
 from wayside.agents.workspace import Piece
 from wayside.core.records import Asset, Support
 from wayside.tools.manholes import find_patches
-from wayside.tools.propose import Proposal, identify, propose
+from wayside.tools.propose.proposals import LEAST_SCORE, SURE_SCORE, propose
 from wayside.tools.topdown import GroundGrid
 
 FIRST_VIEWS, MORE_VIEWS = 2, 4
 PROMISING_LIKENESS = 0.06
 LEAST_BELIEF = 0.3  # below this a candidate is dropped unrecorded; verification judges the rest
 SURE_BELIEF = 0.9
+PLAIN_SHAPE = 0.9  # only a dense, clean scan fits this well, and it rules out what it fits far worse
 LEAST_PATCH_STRENGTH = 0.15
 MOST_PATCHES = 30  # in a tile
 PATCH_WIDTH_M = 0.75
@@ -33,10 +35,14 @@ def locate(job: Job, tile: str, piece: Piece) -> Piece:
     assets = _distinct(job, _believed(job, assets), [])
     if job.survey.detections is None:
         settled = [asset for asset in assets if asset.confidence >= 0.5]
+        candidates = [*_from_cloud(job, place), *_from_ground(job, place)]
+        if own := [asset for asset, _ in candidates if place.holds(centre_of(job, asset))]:
+            save_candidates(job.out, job.fingerprint.whole, tile, own)
+        least_fit = LEAST_SCORE if job.has_images else SURE_SCORE
         proposed = [
-            candidate
-            for candidate in (*_from_cloud(job, place), *_from_ground(job, place))
-            if not any(_covers(job, asset, candidate[0]) for asset in settled)
+            (candidate, fits)
+            for candidate, fits in candidates
+            if max(fits.values()) >= least_fit and not any(_covers(job, asset, candidate) for asset in settled)
         ]
         found = _recognised(job, place, proposed, settled) if job.has_images else [asset for asset, _ in proposed]
         assets = _distinct(job, _believed(job, found), assets)
@@ -54,8 +60,7 @@ def locate(job: Job, tile: str, piece: Piece) -> Piece:
 def _from_cloud(job: Job, place: Place) -> Iterator[Candidate]:
     if place.points is None or place.ground is None:
         return
-    proposals: list[Proposal] = propose(place.points, place.ground, job.survey, job.schema)
-    for proposal in proposals if job.has_images else identify(proposals):
+    for proposal in propose(place.points, place.ground, job.survey, job.schema, least_score=0):
         if place.holds(proposal.centre, SHARED_MARGIN_M):
             asset = Asset(
                 id="",
@@ -98,9 +103,10 @@ def _name(job: Job, asset: Asset, fits: dict[str, float]) -> bool:
     """Sets the likeliest category, and says whether more views could change the verdict."""
     assert asset.support
     # A sparse cloud tells a plate from a signal head poorly, so any fitting shape lends every category a little.
-    floor = 0.4 * max(fits.values())
+    best = max(fits.values())
+    floor, least = 0.4 * best, 0.25 * best if best > PLAIN_SHAPE else 0.01
     options = {
-        name: asset.support.model_copy(update={"shape": max(fit, floor)}) for name, fit in fits.items() if fit > 0.01
+        name: asset.support.model_copy(update={"shape": max(fit, floor)}) for name, fit in fits.items() if fit > least
     }
     beliefs = {name: belief(support, name, job.schema.categories[name].form) for name, support in options.items()}
     asset.category = max(beliefs, key=beliefs.__getitem__)

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.spatial import KDTree
 
+from wayside.agents.perception.candidates import NO_CANDIDATES, load_candidates
 from wayside.agents.updating.absence import SIGHT_M, Absence, Scene
 from wayside.agents.updating.differences import could_be_moved
 from wayside.agents.updating.moves import Moves, nearness
-from wayside.agents.updating.newcomers import is_glimpse
+from wayside.agents.updating.newcomers import is_glimpse, stood_before
 from wayside.agents.updating.pairing import (
     Places,
     distances_m,
@@ -66,6 +67,7 @@ class Comparison:
     places: Places  # of the new assets, without the offsets
     partner: dict[int, int]  # new asset: known asset
     moved: set[int]  # new assets
+    overlooked: set[int]  # new assets that stood there already, unrecorded
     dropped: set[int]  # rejected new assets in the place of a believed one
     absences: dict[int, Absence]  # known assets that were looked for and not found
 
@@ -92,12 +94,13 @@ def compare(
     absences = _absences(inventory, known, places, register_error_m(old, new), survey, cloud, schema)
 
     strangers = new[new.live].without(partner)
+    overlooked = stood_before(strangers, _earlier_candidates(inventory))
     i, j = neighbours(unfound, strangers, FARTHEST_MOVE_M)
     distance_m = distances_m(unfound, strangers, i, j)
     pole = np.isin(unfound.category[i], [name for name, each in schema.categories.items() if each.form == "pole"])
     stands = np.array([number in absences and not absences[number].gone for number in unfound.owner[i]], bool)
     sway_m = unfound.sway_m[i] + strangers.sway_m[j]
-    # A column that still has points in its old place has leant by an unknown amount, and carried its centre with it.
+    # A column that still has points in its old place may have leant by an unmeasured amount, centre and all.
     exact = (unfound.in_cloud | ~unfound.surveyed)[i] & strangers.in_cloud[j] & ~(pole & stands & np.isnan(sway_m))
     misplaced = (distance_m < RAY_ERROR_M) & ~exact
     overhangs = pole & (distance_m < sway_m + OVERHANG_M)  # so the points in the old place may be its own
@@ -108,12 +111,19 @@ def compare(
         was, asset = earlier[known.ids[before]], assets[now]
         sure = was.status == asset.status == Status.VERIFIED
         left = before in absences and (absences[before].gone or (sure and (cloud is None or overhangs[row])))
-        could_move[row] = left and not is_glimpse(asset) and could_be_moved(was, asset, schema)
+        arrived = now not in overlooked and not is_glimpse(asset)
+        could_move[row] = left and arrived and could_be_moved(was, asset, schema)
     log_odds = Moves(old, new, partner).log_odds(unfound, strangers, i, j, distance_m) * could_move
     further = one_to_one(unfound.owner[i], strangers.owner[j], np.where(misplaced, nearness(distance_m), log_odds))
     not_moved = set(zip(strangers.owner[j[misplaced]], unfound.owner[i[misplaced]], strict=True))
     moved = {each for each, other in further.items() if (each, other) not in not_moved}
-    return Comparison(offsets, new, partner | further, moved, dropped, absences)
+    return Comparison(offsets, new, partner | further, moved, overlooked, dropped, absences)
+
+
+def _earlier_candidates(inventory: Inventory) -> Floats:
+    drives = [entry for entry in inventory.surveys() if entry.kind == "survey"]
+    placed = (load_candidates(inventory.folder, entry.fingerprint) - (*entry.offset_m, 0, 0) for entry in drives)
+    return np.vstack([NO_CANDIDATES, *placed])
 
 
 def _in_survey_frame(old: Places, new: Places, offsets: Floats, survey: Survey) -> dict[int, Floats]:

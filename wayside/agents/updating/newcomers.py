@@ -8,17 +8,28 @@ from scipy.spatial import KDTree
 
 from wayside.agents.perception.subjects import has_its_shape, is_lifted
 from wayside.agents.updating.absence import SIGHT_M
+from wayside.agents.updating.pairing import Places
 from wayside.core.arrays import Floats
 from wayside.core.records import Asset, Check, Status
 
 LEAST_VERIFIED = 20  # to estimate the share of new assets from
 LEAST_CONFIDENCE = 0.25
+SAME_SHAPE_M = 0.35
+SIZE_SLACK_M, SIZE_SLACK = 0.15, 0.3
 GLIMPSE_CONFIDENCE = 0.5  # at most: a detector's score does not count that no other frame bears the box out
 
 
 def is_glimpse(asset: Asset) -> bool:
     """One box and nothing more. A false box lands on something too, but not on a shape of its own category."""
     return is_lifted(asset) and sum(seen.detected for seen in asset.observations) == 1 and not has_its_shape(asset)
+
+
+def stood_before(new: Places, candidates: Floats) -> set[int]:
+    """The assets that have the place and the size of something that an earlier survey saw, but did not record."""
+    near = KDTree(new.xyz).sparse_distance_matrix(KDTree(candidates[:, :3]), SAME_SHAPE_M, output_type="ndarray")
+    now_m, then_m = new.size_m[near["i"]], candidates[near["j"], 3:]
+    differs = np.abs(now_m - then_m) > np.maximum(SIZE_SLACK_M, SIZE_SLACK * then_m)
+    return set(new.owner[near["i"][~differs.any(axis=1)]].tolist())
 
 
 def unlikely_newcomers(assets: Sequence[Asset], paired: Collection[int], covered: Floats) -> dict[int, Check]:

@@ -133,6 +133,9 @@ class _Chronicle:
                 asset.status, asset.checks = Status.REJECTED, [*asset.checks, unlikely[number]]
             if number in comparison.partner:
                 yield self._found_again(next(earlier), asset, moved=number in comparison.moved)
+            elif number in comparison.overlooked:
+                reason = "It is new to the inventory, but an earlier survey saw its shape here and overlooked it."
+                yield self._entry(lasting, Change.UNCHANGED, [reason], asset)
             else:
                 yield self._entry(lasting, Change.NEW, [], asset)
 

@@ -169,7 +169,7 @@ def rival(case: Case) -> Verdict | None:
     # The backs of plates and of signal heads look alike, so a detector that is sure from many sides is believed.
     if (
         support.boxes is None
-        or support.boxes > SURE_BOXES
+        or (support.boxes > SURE_BOXES and case.category.form == "mounted")
         or beliefs[other] < max(0.5, 3 * beliefs.get(case.asset.category, 0))
     ):
         return None

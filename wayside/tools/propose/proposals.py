@@ -27,13 +27,15 @@ SURE_SCORE = 0.5
 HALF_VEHICLE_M = 1.0
 
 
-def propose(points: Points, ground: Ground, survey: Survey, schema: Schema) -> list[Proposal]:
+def propose(
+    points: Points, ground: Ground, survey: Survey, schema: Schema, least_score: float = LEAST_SCORE
+) -> list[Proposal]:
     """Everything within reach of the route that could be an asset. It errs towards too many."""
     cells, cell = voxelise(points.xyz[:, :2], 1.0)
     # The margin keeps the crown of a tree at the limit, without which its trunk would pass for a pole.
     near_route = survey.plan_tree.query(cells)[0] < REACH_M + 4
     found = propose_among(Standing(points, ground, near_route[cell]), schema)
-    return [proposal for proposal in found if proposal.confidence >= LEAST_SCORE and _is_roadside(proposal, survey)]
+    return [proposal for proposal in found if proposal.confidence >= least_score and _is_roadside(proposal, survey)]
 
 
 def identify(proposals: list[Proposal]) -> list[Proposal]:
