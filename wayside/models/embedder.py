@@ -31,7 +31,10 @@ class Embedder:
         with loading(self.name):
             from sentence_transformers import SentenceTransformer
 
+            from wayside.models.kernels import quicken
+
             model = SentenceTransformer(self.name, device=str(device()), model_kwargs={"dtype": precision()})
+        quicken(model[0].model)
         return model.eval()
 
     def images(self, images: Sequence[Pixels]) -> Floats:

@@ -14,6 +14,7 @@ import torch
 
 from wayside.core.arrays import Floats, Pixels
 from wayside.core.errors import WaysideError
+from wayside.models.kernels import quicken
 from wayside.models.runtime import device, loading, precision
 from wayside.models.vlm import Enquiry, Message, Question, Vlm, Written, conversation, fitted
 from wayside.models.vlm_options import Fork, TokenTree, forks_of
@@ -51,6 +52,7 @@ class LocalVlm(Vlm):
             model.to(device()).eval()
         if model.config.model_type not in ARCHITECTURES:
             raise WaysideError(f"{self.name}: only Qwen3-VL and SmolVLM run in process. Serve it and give --vlm URL.")
+        quicken(model)
         if self.adapter:
             _attach(model, self.adapter)
         return model
