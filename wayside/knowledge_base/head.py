@@ -70,7 +70,7 @@ class Head:
             exemplars = [np.vstack([own, altered - own[sources]]) for own, altered in copies]
             targets = np.vstack([targets, contrasts.target - targets[sources]])
             groups = np.concatenate([groups, groups[sources]])
-            weights = np.concatenate([weights, np.full(len(sources), min(len(labels) / len(sources), 1))])
+            weights = np.concatenate([weights, np.ones(len(sources))])
         kernels = np.stack([description @ description.T for description in exemplars])
         offset = np.zeros_like(kernels[0])
         offset[real, real] = 1  # a difference has none

@@ -18,7 +18,7 @@ from wayside.knowledge_base.schema import spelling_key
 SOUND_GRADES = ["excellent", "good"]
 WORN_GRADES = ["fair", "poor", "bad", "worn", "weathered", "aged", "deteriorated"]
 SIDE_PX = 224  # the embedder's own, so that neither a huge crop nor a speck is painted on
-MOST_PAINTED = 24  # exemplars of one attribute; each is embedded once for every kind of wear
+MOST_PAINTED = 60  # exemplars of one attribute; each is embedded once for every kind of wear
 
 
 def are_worn(values: Sequence[str]) -> Mask:
