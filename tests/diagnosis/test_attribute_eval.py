@@ -8,6 +8,7 @@ from wayside.core.errors import WaysideError
 from wayside.core.settings import Settings
 from wayside.evals.attributes import Selection, compare_attributes, evaluate_attributes
 from wayside.evals.attributes_metrics import Sample, accuracy_by_coverage, scores
+from wayside.training.learn import learn
 
 
 def sample(truth, guess, group, confidence=0.9):
@@ -66,3 +67,10 @@ def test_a_taught_group_or_picture_is_refused(taught, labels, tmp_path, picture,
 def test_a_method_that_needs_an_adapter_says_so(taught, labels):
     with pytest.raises(WaysideError, match=r"--method lora: .*need --adapter"):
         evaluate_attributes([labels], taught, methods=["lora"])
+
+
+def test_real_covers_are_told_apart_once_taught(shared_data, tmp_path):
+    labels, settings = shared_data / "attributes/manhole_damage_web/labels.csv", Settings(kb=tmp_path / "kb")
+    learn(labels, settings, "train")
+    row = evaluate_attributes([labels], settings, Selection("test"), ["default"]).rows["default"]
+    assert row["balanced"] >= 0.85 and row["answered"] >= 0.75 and row["answered_accuracy"] >= 0.9

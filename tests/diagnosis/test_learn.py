@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 from typer.testing import CliRunner
 
-from wayside.agents.comprehension import Comprehension
+from wayside.agents.comprehension import Comprehension, Subject
 from wayside.cli import app
 from wayside.core.errors import WaysideError
 from wayside.core.settings import Settings
@@ -50,6 +50,14 @@ def test_exemplars_are_listed_and_removed(settings):
         ExemplarStore(settings).remove([first, "typo"])
     assert CliRunner().invoke(app, ["exemplars", "remove", first, "--kb", str(settings.kb)]).exit_code == 0
     assert listed() == others and len(list((settings.kb / "images").iterdir())) == 11
+
+
+def test_removing_an_exemplar_does_not_stop_a_job_that_had_it(settings, manhole):
+    running = Comprehension(settings)
+    removed = running.knowledge.exemplars[0].id
+    ExemplarStore(settings).remove([removed])
+    (beliefs,) = running.weigh([Subject("manhole", {"crop": manhole(False, 0)})])
+    assert beliefs["lid"].value == "closed" and removed not in beliefs["lid"].finding().exemplars
 
 
 def test_a_deleted_index_is_made_again(settings):

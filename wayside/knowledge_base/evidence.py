@@ -1,6 +1,6 @@
 """What phrases and exemplars say about a crop, one attribute at a time."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,20 +9,15 @@ from scipy.special import softmax
 
 from wayside.core.arrays import Floats, Ints
 from wayside.core.settings import Settings
-from wayside.core.vectors import unit
 from wayside.knowledge_base.effects import WEAR
-from wayside.knowledge_base.exemplars import Exemplar, ExemplarStore
-from wayside.knowledge_base.head import Contrasts, Head, Looks
+from wayside.knowledge_base.exemplars import Exemplar
+from wayside.knowledge_base.gallery import Gallery
+from wayside.knowledge_base.head import Contrasts, Head
 from wayside.knowledge_base.index import Features
-from wayside.knowledge_base.motifs import Motifs
-from wayside.knowledge_base.schema import Category, in_words, load_schema
+from wayside.knowledge_base.phrases import Phrases
+from wayside.knowledge_base.schema import Category, load_schema
 from wayside.knowledge_base.wear import are_worn, to_paint
-from wayside.prompts import render
 
-# From cosine to logit. Phrases made from the values' names differ by a word, and lie closer than written ones.
-WRITTEN_SHARPNESS = 110.0
-NAMED_SHARPNESS = 180.0
-MIXED_SHARPNESS = 145.0
 SUBTLE_SAY = 0.9  # the most log-odds that phrases give a subtle attribute: a guess, but never an answer
 DEFECT_PRIOR = -0.45
 MOST_EXEMPLARS = 2000  # in one head, whose fit grows with the cube
@@ -47,30 +42,14 @@ def in_turns(exemplars: Sequence[Exemplar], labels: Ints) -> Ints:
     return order[np.argsort(turn, kind="stable")]
 
 
-class Gallery:
-    """A category's exemplars as its heads see them. Their parts, which are large, are let go."""
-
-    def __init__(self, exemplars: Sequence[Exemplar], settings: Settings) -> None:
-        self.exemplars, self.settings = exemplars, settings
-        features = ExemplarStore(settings).features(exemplars) if exemplars else Features.stack([])
-        self._motifs = Motifs(features.parts) if exemplars else None
-        self.looks = self.describe(features)
-
-    def describe(self, features: Features) -> Looks:
-        motifs = self._motifs.presence(features.parts) if self._motifs else features.embeddings[:, :0]
-        return Looks(features.embeddings, features.textures, motifs)
-
-    def worn(self, exemplars: Sequence[Exemplar]) -> Looks:
-        return self.describe(ExemplarStore(self.settings).worn_features(exemplars))
-
-
 class Evidence:
     """One attribute of one category."""
 
     def __init__(self, category: str, name: str, kind: Category, gallery: Gallery) -> None:
         attribute = kind.attributes[name]
         self.category, self.name, self.attribute = category, name, attribute
-        self._gallery, self._borrowed = gallery, kind.borrowed_phrases(name)
+        self._gallery = gallery
+        self._phrases = Phrases(category, name, kind, gallery.settings.model("embedder"))
         values = [attribute.spelling(exemplar.labels.get(name, "")) for exemplar in gallery.exemplars]
         rows = [row for row, value in enumerate(values) if value in attribute.values]
         self.exemplars = [gallery.exemplars[row] for row in rows]
@@ -78,10 +57,12 @@ class Evidence:
         self.labels = np.array([attribute.values.index(values[row]) for row in rows], int)
         self._groups = np.array([exemplar.group for exemplar in self.exemplars], str)
         self._real = np.array([not exemplar.synthetic for exemplar in self.exemplars], bool)
+        self._fitted_rows = in_turns(self.exemplars, self.labels)[:MOST_EXEMPLARS]
+        self._contrasts = self._painted_wear(self._fitted_rows)  # now, while the pictures are known to be there
 
     def weigh(self, features: Features) -> tuple[Floats, Floats]:
         """Logits (crops, values), and for each crop the share of them that exemplars back, from 0 to 1."""
-        zero_shot = self._zero_shot(features.embeddings)
+        zero_shot = self._phrases.logits(features.embeddings)
         logits = SUBTLE_SAY * softmax(zero_shot, axis=1) if self.attribute.subtle else zero_shot
         logits = logits + DEFECT_PRIOR * np.isin(self.attribute.values, list(self.attribute.defects))
         if not self.exemplars:
@@ -119,7 +100,7 @@ class Evidence:
         rows = self._fitted_rows
         groups = np.unique(self._groups[rows], return_inverse=True)[1]
         looks = self.looks.take(rows)
-        return Head(looks, self.labels[rows], groups, self._hint(looks.embeddings), self._painted_wear(rows))
+        return Head(looks, self.labels[rows], groups, self._hint(looks.embeddings), self._contrasts)
 
     def _painted_wear(self, rows: Ints) -> Contrasts | None:
         exemplars = [self.exemplars[row] for row in rows]
@@ -131,42 +112,15 @@ class Evidence:
         return Contrasts(np.repeat(sources, len(WEAR)), looks, worn / worn.sum())
 
     @cached_property
-    def _fitted_rows(self) -> Ints:
-        return in_turns(self.exemplars, self.labels)[:MOST_EXEMPLARS]
-
-    @cached_property
     def _usual_similarity(self) -> float:
         """Nineteen exemplars in twenty are at least this like one of another group."""
         embeddings, groups = self.looks.embeddings[self._fitted_rows], self._groups[self._fitted_rows]
         others = groups[:, None] != groups if len(set(groups)) > 1 else ~np.eye(len(groups), dtype=bool)
         return float(np.quantile(np.where(others, embeddings @ embeddings.T, 0).max(axis=1), 0.05))
 
-    @cached_property
-    def _phrase_vectors(self) -> Floats:
-        vectors = self._embedded(self.attribute.phrases)
-        # Borrowed phrases say what a defect looks like, and the values' own names what the user means by it.
-        return unit(vectors + self._embedded(self._borrowed)) if self._borrowed else vectors
-
-    def _embedded(self, phrases: Mapping[str, str]) -> Floats:
-        from wayside.models.embedder import load_embedder
-
-        words = {"category": in_words(self.category), "attribute": in_words(self.name)}
-        groups = [
-            render("attribute_phrases", **words, value=in_words(value), phrase=phrases.get(value)).splitlines()
-            for value in self.attribute.values
-        ]
-        embedder = load_embedder(self._gallery.settings.model("embedder"))
-        vectors = embedder.phrases([line for group in groups for line in group])
-        return unit(np.add.reduceat(vectors, np.cumsum([0, *map(len, groups[:-1])])))
-
     def _hint(self, embeddings: Floats) -> Floats:
         """What the head hears of the phrases. For a subtle attribute they would add only noise."""
-        return self._zero_shot(embeddings) * (not self.attribute.subtle)
-
-    def _zero_shot(self, embeddings: Floats) -> Floats:
-        written = len(self.attribute.phrases) == len(self.attribute.values)
-        sharpness = WRITTEN_SHARPNESS if written else MIXED_SHARPNESS if self._borrowed else NAMED_SHARPNESS
-        return sharpness * embeddings @ self._phrase_vectors.T
+        return self._phrases.logits(embeddings) * (not self.attribute.subtle)
 
 
 class Knowledge:

@@ -18,6 +18,8 @@ Topic = tuple[Evidence, Sequence[Neighbour]]
 
 def enquiry_about(crop: Pixels, topics: Sequence[Topic], settings: Settings) -> Enquiry:
     shown = _shown(topics, EXEMPLARS_SHOWN[settings.profile])
+    # One may have been removed since the job began.
+    shown = [exemplar for exemplar in shown if ExemplarStore(settings).image_path(exemplar).exists()]
     pictures = [read_image(ExemplarStore(settings).image_path(exemplar)) for exemplar in shown]
     questions = [
         question_about(
