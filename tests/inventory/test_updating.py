@@ -139,11 +139,12 @@ def scanned(found, width_m, height_m):
         (["evidence"], {"boxes": 0.7, "ray_misfit": 1}, "missing"),
         (["rays"], {"boxes": 0.7, "shape": 0.9}, "missing"),
         (["rays"], {"boxes": 0.7, "shape": 0}, "not_seen"),  # one box, which may have landed on a parked car
+        (["state"], {"boxes": 0.99}, "missing"),  # a doubt about an attribute
         (["evidence", "size"], {"boxes": 0.7, "ray_misfit": 1}, "not_seen"),
     ],
 )
 def test_an_asset_in_review_is_missing_only_if_the_cloud_had_shown_it(out, first, tmp_path, doubts, support, expected):
-    record(out, first, [in_review(asset("fire_hydrant", 15), doubts, **support)])
+    record(out, first, [in_review(asset("fire_hydrant", 15, state="in_use"), doubts, **support)])
     assert changes(record(out, drive(tmp_path / "later", points=[]), [])) == {"FH-001": expected}
 
 
@@ -206,6 +207,14 @@ def test_a_place_on_the_edge_of_the_scanners_shadow_is_not_seen(out, first, tmp_
     record(out, first, [asset("fire_hydrant", 15, 12.05), asset("fire_hydrant", 25, 11)])  # the cloud ends at 12
     inventory = record(out, drive(tmp_path / "later", points=[]), [])
     assert changes(inventory) == {"FH-001": "not_seen", "FH-002": "missing"}
+
+
+def test_a_plate_behind_a_lorry_is_not_missing_though_far_stations_see_past_it(out, first, tmp_path):
+    record(out, first, [asset("traffic_sign", 20, 13), asset("traffic_sign", 5, 13)])  # over unscanned ground
+    lorry = block((18, 10, 0.3), (22, 10, 3.5))
+    inventory = record(out, drive(tmp_path / "later", points=[lorry]), [])
+    assert changes(inventory) == {"TS-001": "not_seen", "TS-002": "missing"}
+    assert "shadow" in inventory.history("TS-001")[-1].reasons[0]
 
 
 def import_rows(out, folder, assets, scatter_m=0.0):

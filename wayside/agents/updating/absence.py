@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 from wayside.agents.perception.subjects import has_its_shape
 from wayside.agents.updating.covers import stations_showing_bare_ground
-from wayside.core.arrays import Floats
+from wayside.core.arrays import Floats, Mask
 from wayside.core.records import Asset, Status
 from wayside.knowledge_base.schema import Category
 from wayside.survey.survey import Survey
@@ -98,20 +98,24 @@ class Scene:
         # A scanner that looks only downward leaves every high place empty.
         if point_count < LEAST_EARLIER_POINTS and self._column(place, SIGHT_M / 2)[:, 2].max() < middle[2]:
             return Absence(False, "The cloud does not reach as high as its place.")
-        # The ground about it is scanned only if beams came through the place.
-        about = self._column(place, radius_m + SHADOW_M)[:, :2] - place[:2]
-        if category.form == "upright" and surrounded_share(about, SHADOW_SECTORS) < SCANNED_SHARE:
-            return Absence(False, "Its place lay in the scanner's shadow.")
-        clear = self._clear_stations(middle)
-        if clear < LEAST_CLEAR_STATIONS:
+        in_sight = self._in_sight(middle)
+        # A scanner looks sideways. The ground about a place is scanned only if beams came through it, and a high place
+        # over shadowed ground is reached only if the nearest station sees it.
+        about = self._column(place, radius_m + SHADOW_M)
+        scanned = surrounded_share(about[about[:, 2] < high_z, :2] - place[:2], SHADOW_SECTORS) >= SCANNED_SHARE
+        if not scanned and (category.form == "upright" or not in_sight[:1].any()):
+            return Absence(False, "Its place was hidden, in the scanner's shadow.")
+        if (clear := int(in_sight.sum())) < LEAST_CLEAR_STATIONS:
             return Absence(False, "Its place was hidden from the road.")
         return Absence(True, f"Its place was in clear view from {clear} stations, and the cloud shows nothing there.")
 
-    def _clear_stations(self, middle: Floats) -> int:
+    def _in_sight(self, middle: Floats) -> Mask:
+        """From each station in range, the nearest first."""
         frames = self._survey.frames_near(middle, SIGHT_M)
         _, first = np.unique(self._survey.station[frames], return_index=True)
-        share = self._occluders.clear_share(self._survey.positions[frames[first]], middle, SURVEYED_MARGIN_M)
-        return int((share >= CLEAR_SHARE).sum())
+        stations = self._survey.positions[frames[first]]
+        stations = stations[np.argsort(np.linalg.norm(stations - middle, axis=1))]
+        return self._occluders.clear_share(stations, middle, SURVEYED_MARGIN_M) >= CLEAR_SHARE
 
 
 def _surely_stood(asset: Asset) -> bool:
@@ -120,6 +124,9 @@ def _surely_stood(asset: Asset) -> bool:
         return True
     excused = {"evidence", "sightings", "rays"} if has_its_shape(asset) else {"evidence"}
     doubts = {check.name for check in asset.checks if check.outcome != "pass"}
+    if doubts and doubts <= asset.attributes.keys():  # only a finding was in dispute, and not the asset
+        return True
+    doubts -= asset.attributes.keys()
     placed = has_its_shape(asset) or bool(asset.support and asset.support.ray_misfit is not None)
     return placed and doubts <= excused and (asset.measured("point_count") or 0) >= SOLID_POINTS
 
