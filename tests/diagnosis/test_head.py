@@ -98,3 +98,13 @@ def test_painted_wear_is_made_when_learning_is_never_an_exemplar_and_goes_with_i
     assert files_of_the_first() == 6
     store.remove([added.exemplars[0].id])
     assert files_of_the_first() == 0
+
+
+def test_grades_taught_to_a_shipped_attribute_do_not_share_their_doubt_with_its_values(tmp_path, manhole):
+    settings = Settings(kb=tmp_path / "kb")
+    grades = [{"condition": "poor" if seed % 2 else "good"} for seed in range(4)]
+    items = [Labelled(manhole(seed % 2, seed), "traffic_sign", labels) for seed, labels in enumerate(grades)]
+    evidence = Knowledge(settings, ExemplarStore(settings).add(items).exemplars).about("traffic_sign")["condition"]
+    logits, _ = evidence.weigh(Features.of([manhole(True, 9)], settings.model("embedder")))
+    chances = dict(zip(evidence.attribute.values, softmax(logits[0]), strict=True))
+    assert chances["intact"] + chances["damaged"] < 0.02 and chances["poor"] > 0.8

@@ -169,3 +169,11 @@ def test_a_spreadsheets_blanks_and_decimals_make_no_new_values(tmp_path):
     (tmp_path / "labels.csv").write_text("Image;Category;Arms;Solar;State;Rust\na.png;Lamp Post;2.0;#N/A;unknown;none")
     (item,) = read_labels(tmp_path, load_schema())
     assert (item.category, item.labels) == ("street_light", {"arms": "2", "rust": "none"})
+
+
+def test_a_folder_of_splits_is_not_taken_for_labels(tmp_path, manhole):
+    (folder := tmp_path / "photos/Train/manhole/lid/open").mkdir(parents=True)
+    Image.fromarray(manhole(True, 0)).save(folder / "0.png")
+    with pytest.raises(WaysideError, match="is a split"):
+        read_labels(tmp_path / "photos", load_schema())
+    assert read_labels(tmp_path / "photos", load_schema(), "Train")[0].labels == {"lid": "open"}

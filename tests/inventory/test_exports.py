@@ -131,3 +131,13 @@ def test_a_frame_loses_its_vehicles_and_keeps_its_signs(shared_data):
     assert altered[610:680, 1000:1100].mean() > 0.9
     assert not altered[500:600, 1000:1100].any()
     assert not altered[:300].any()
+
+
+def test_a_file_of_the_users_own_is_replaced_only_when_asked(inventory, tmp_path):
+    own = tmp_path / "register.csv"
+    own.write_text("years of work")
+    with pytest.raises(WaysideError, match="--overwrite"):
+        export(inventory, "csv", own)
+    assert own.read_text() == "years of work"
+    assert "FH-001" in export(inventory, "csv", own, overwrite=True).read_text()
+    assert export(inventory, "csv") == export(inventory, "csv")

@@ -1,3 +1,6 @@
+import dataclasses
+import datetime
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -289,3 +292,11 @@ def test_a_survey_in_an_unrelated_frame_is_refused_and_nothing_is_stored(out, fi
     with pytest.raises(WaysideError, match="local frame"):
         record(out, drive(tmp_path / "local", crs=None, origin=np.zeros(3)), [])
     assert len(inventory.surveys()) == 1
+
+
+def test_an_older_survey_of_the_same_street_is_refused(out, first, second):
+    revision = record(out, first, [asset("fire_hydrant", 5)]).revision
+    older = dataclasses.replace(second, date=first.date - datetime.timedelta(days=1))
+    with pytest.raises(WaysideError, match="before the inventory's last survey"):
+        record(out, older, [asset("fire_hydrant", 5)])
+    assert record(out, older, [asset("trash_bin", 900)]).revision == revision + 1

@@ -1,5 +1,6 @@
 """The batch job: a checkpointed graph that routes tiles through the agents."""
 
+import dataclasses
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -27,7 +28,7 @@ from wayside.core.errors import WaysideError
 from wayside.core.progress import note, track
 from wayside.core.settings import Settings, Stage
 from wayside.inventory.outputs import write_outputs
-from wayside.inventory.store import Inventory
+from wayside.inventory.store import Inventory, knowledge_base_for
 from wayside.tools.check import quick_check
 
 MOST_NAMED_FRAMES = 5
@@ -49,9 +50,9 @@ def run(
     ray_address: str | None = None,
 ) -> Inventory:
     """Inventories a survey into the folder `out`. Repeated, it resumes, and redoes only what a change affects."""
-    job = Job(Path(survey).resolve(), Path(out).resolve(), settings or Settings())
-    if job.settings.kb and not job.settings.kb.is_dir():
-        raise WaysideError(f"{job.settings.kb}: no such knowledge base. Make one with `wayside learn`.")
+    settings = settings or Settings()
+    settings = dataclasses.replace(settings, kb=knowledge_base_for(Path(out), settings.kb))
+    job = Job(Path(survey).resolve(), Path(out).resolve(), settings)
     notes = list(job.survey.notes)
     stored = Inventory(job.out).surveys() if Inventory.exists(job.out) else []
     if any(entry.fingerprint == job.fingerprint.whole for entry in stored[:-1]):
@@ -176,11 +177,12 @@ class Agents:
             # Findings are compared only between surveys read with the same models and the same teaching.
             models |= job.comprehension.models | {"teaching": self.describer[:12]}
         notes = self.notes + _skipped_notes(skipped | assets.skipped, len(job.survey))
-        for message in notes[len(self.notes) :]:
-            note(message)
-        record_survey(
+        inventory = record_survey(
             job.out, job.survey, job.fingerprint.whole, assets, job.cloud, job.schema, models, notes, self.replace
         )
+        for message in inventory.surveys()[-1].notes:
+            if message not in self.notes:
+                note(message)
         return {}
 
     def decision(self, state: State) -> dict[str, Any]:

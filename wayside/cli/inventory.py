@@ -36,8 +36,10 @@ def import_command(
     from wayside.core.progress import note
     from wayside.inventory.outputs import write_outputs
     from wayside.inventory.register import import_register
+    from wayside.inventory.store import knowledge_base_for
     from wayside.knowledge_base.schema import load_schema
 
+    kb = knowledge_base_for(out, kb)
     columns, categories = _mapping(column, "--column"), _mapping(category, "--category")
     inventory = import_register(register, out, load_schema(kb), columns, categories, crs, layer)
     for remark in inventory.surveys()[-1].notes:
@@ -59,6 +61,7 @@ def export_command(
     rejected: Annotated[bool, typer.Option("--rejected", help="Include rejected assets.")] = False,
     images: Annotated[bool, typer.Option("--images", help="coco: add frames, people and vehicles blurred.")] = False,
     survey: Annotated[Path | None, typer.Option(metavar="FOLDER", help="The last survey, if it has moved.")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the whole file at --out.")] = False,
 ) -> None:
     """Write the inventory for a GIS, OpenStreetMap, a spreadsheet or a trainer."""
     from wayside.inventory.exports import export
@@ -75,6 +78,7 @@ def export_command(
             rejected=rejected,
             images=images,
             survey_folder=survey,
+            overwrite=overwrite,
         )
     )
 
@@ -84,10 +88,10 @@ def decide_command(folder: InventoryArgument, kb: KbOption = None) -> None:
     """Write the work orders and reports again, after a change of policy or standards."""
     from wayside.agents.decision import decide
     from wayside.inventory.outputs import write_outputs
-    from wayside.inventory.store import Inventory
+    from wayside.inventory.store import Inventory, knowledge_base_for
 
     inventory = Inventory(folder)
-    orders = decide(inventory, Settings(kb=kb))
+    orders = decide(inventory, Settings(kb=knowledge_base_for(folder, kb)))
     write_outputs(inventory)
     print(f"{folder / 'work_orders.csv'}: {len(orders):,} work orders.")
 
@@ -96,10 +100,11 @@ def decide_command(folder: InventoryArgument, kb: KbOption = None) -> None:
 def policy_command(
     folder: Annotated[Path, typer.Argument(help="An inventory's folder, or a knowledge base.")],
 ) -> None:
-    """Put a copy of the default maintenance policy in a folder, to edit."""
+    """Put a copy of the maintenance policy in force in a folder, to edit."""
     from wayside.agents.decision.policy import copy_policy
+    from wayside.inventory.store import knowledge_base_for
 
-    print(copy_policy(folder))
+    print(copy_policy(folder, knowledge_base_for(folder, None)))
 
 
 @app.command("standards")

@@ -28,6 +28,7 @@ class SurveyEntry(BaseModel):
     fingerprint: str = ""  # of the survey's content
     results_digest: str = ""  # of what the run found in it
     folder: str = ""
+    kb: str = ""  # the folder of the knowledge base that its work orders were last decided with
     crs: CoordinateSystem = CoordinateSystem()  # its own system, and the inventory's metric one
     models: dict[str, str] = {}
     notes: list[str] = []

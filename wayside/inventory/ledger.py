@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ from wayside.core.records import Point
 from wayside.inventory.entries import Correction, HistoryEntry, SurveyEntry, WorkOrder
 from wayside.inventory.flat import COLUMNS, flat_row
 from wayside.inventory.store import BOXES, FRAME_COLUMNS, Inventory
-from wayside.knowledge_base.schema import Schema
+from wayside.knowledge_base.schema import Schema, load_schema
 from wayside.survey.coordinates import CoordinateSystem
 
 _FIELDS = (*COLUMNS, "attributes")
@@ -59,6 +60,16 @@ class Ledger:
             "ON CONFLICT (number) DO UPDATE SET entry = excluded.entry, schema = excluded.schema",
             (entry.number, entry.model_dump_json(), schema.model_dump_json()),
         )
+
+    def adopt(self, kb: Path) -> None:
+        """Remembers a knowledge base, and takes up what its schema now counts as defects."""
+        stored, place = self.inventory.schema, str(kb.resolve())
+        schema = stored.updated(load_schema(kb))
+        for last in self.inventory.surveys()[-1:]:
+            if schema != stored or last.kb != place:
+                self.put_survey(last.model_copy(update={"kb": place}), schema)
+            if schema != stored:
+                self._refresh(self.inventory.ids())
 
     def add_frames(self, number: int, frames: pd.DataFrame) -> None:
         rows = ((number, *row) for row in frames[FRAME_COLUMNS].itertuples(index=False))

@@ -81,7 +81,7 @@ def start_from_assets(
         if any(entry.kind == "survey" for entry in earlier):
             raise WaysideError(f"{out}: holds surveys already, and a register comes first. Choose another --out.")
         if earlier:
-            schema = Schema(categories=ledger.inventory.schema.categories | schema.categories)
+            schema = ledger.inventory.schema.updated(schema)
         number = len(earlier) + 1
 
         def entries() -> Iterator[HistoryEntry]:

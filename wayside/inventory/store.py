@@ -91,6 +91,11 @@ class Inventory:
         surveys = self.surveys()
         return surveys[-1].crs if surveys else CoordinateSystem()
 
+    @property
+    def kb(self) -> Path | None:
+        """The knowledge base that was last used with it."""
+        return next((Path(entry.kb) for entry in reversed(self.surveys()) if entry.kb), None)
+
     def surveys(self) -> list[SurveyEntry]:
         return self._entries(SurveyEntry, "SELECT entry FROM surveys ORDER BY number")
 
@@ -186,6 +191,19 @@ class Inventory:
 
     def work_orders(self) -> list[WorkOrder]:
         return self._entries(WorkOrder, "SELECT entry FROM work_orders ORDER BY rank")
+
+
+def knowledge_base_for(folder: Path, named: Path | None) -> Path | None:
+    """The one named, or else the inventory's own: without it, taught defects and the policy would be lost."""
+    kb = named or (Inventory(folder).kb if Inventory.exists(folder) else None)
+    if named and not named.is_dir():
+        raise WaysideError(f"{named}: no such knowledge base. Make one with `wayside learn`.")
+    if kb and not kb.is_dir():
+        raise WaysideError(
+            f"{folder}: was made with the knowledge base {kb}, which is gone. Give its new place with --kb, or an "
+            "empty folder to go on without it."
+        )
+    return kb
 
 
 def _parse_asset(record: str, boxes: str | None) -> Asset:

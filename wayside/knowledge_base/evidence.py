@@ -22,6 +22,7 @@ SUBTLE_SAY = 0.9  # the most log-odds that phrases give a subtle attribute: a gu
 DEFECT_PRIOR = -0.45
 MOST_EXEMPLARS = 2000  # in one head, whose fit grows with the cube
 STRANGENESS = 0.1  # a crop this much less like the exemplars than they are like each other learns nothing from them
+UNTAUGHT_GRADE_PENALTY = 3.0  # in log-odds; a large VLM can still overrule it
 TWIN_SAY = 10.0  # the log-odds that an exemplar gives its own picture
 
 
@@ -73,6 +74,9 @@ class Evidence:
         if self.head:
             backing = np.clip(1 - (self._usual_similarity - nearest) / STRANGENESS, 0, 1)
             taught = self.head.logits(self._gallery.describe(features), self._hint(features.embeddings))
+            if self._contrasts:
+                # Grades taught to `condition` stand in for its shipped values, which would only share out the doubt.
+                taught[:, np.bincount(self.labels, minlength=taught.shape[1]) == 0] -= UNTAUGHT_GRADE_PENALTY
             logits = logits + backing[:, None] * (taught - logits)
         # A person's correction must hold for its own picture and, until there is a head, for those much like it.
         reach = 0.015 if self.head else 0.15

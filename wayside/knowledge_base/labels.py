@@ -13,6 +13,7 @@ from wayside.core.tables import read_table, spelled_plainly
 from wayside.knowledge_base.exemplars import Labelled
 from wayside.knowledge_base.schema import Schema, spelling_key
 
+SPLITS = ("train", "test", "val", "validation")
 RESERVED_COLUMNS = ("image", "category", "group", "split")
 # Blanks, spreadsheets' errors, and Wayside's own word for the lack of an answer.
 NO_LABEL = re.compile(r"|unknown|n/a|nan|null|#[\w/]+[!?]|#n/a", re.IGNORECASE)
@@ -83,6 +84,8 @@ def _from_folders(root: Path, schema: Schema, category: str | None, attribute: s
         *folders, name = image.relative_to(root).parts
         if image.suffix.lower() not in suffixes or any(part.startswith(".") for part in (*folders, name)):
             continue
+        if folders and folders[0].casefold() in SPLITS:
+            raise WaysideError(f"{root / folders[0]}: is a split, not a label. Choose one, as with --split train.")
         written = category or (folders.pop(0) if folders else "")
         named = attribute or (folders.pop(0) if len(folders) > 1 else "")
         if not folders:

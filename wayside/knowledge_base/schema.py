@@ -134,6 +134,14 @@ class Category(_Entry):
 class Schema(BaseModel):
     categories: dict[str, Category] = Field(min_length=1)
 
+    def updated(self, newer: "Schema") -> "Schema":
+        """The newer one, with the categories and attributes that only this has: stored findings still need them."""
+        categories = self.categories | newer.categories
+        for name in self.categories.keys() & newer.categories.keys():
+            attributes = self.categories[name].attributes | newer.categories[name].attributes
+            categories[name] = categories[name].model_copy(update={"attributes": attributes})
+        return Schema(categories=categories)
+
     def category_named(self, written: str) -> str | None:
         """The category that a person means by "Traffic Sign" or "lamp post"."""
         wanted = _plain(written)

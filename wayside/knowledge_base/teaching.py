@@ -59,6 +59,8 @@ def extend_schema(kb: Path, vocabulary: Vocabulary, defects: DefectMap | None = 
                     if defect and entry.get("defects", {}).get(value) != defect:
                         entry.setdefault("defects", tomlkit.inline_table())[value] = defect
                         added.append(f"{name} {attribute}: {value} counts as the defect {defect}")
+                    elif not defect and value in new and spelling_key(value) in WORN_GRADES:
+                        added.append(f"{name} {attribute}: {value} raises no work order until mapped with --defect")
         for attribute, value in unmapped:
             raise WaysideError(f"--defect {attribute}:{value}: the labels have no such attribute and value.")
         text = tomlkit.dumps(document)
@@ -93,7 +95,7 @@ def _new_values(known: Attribute | None, written: Iterable[str], title: str) -> 
 
 def _evident(category: Category, value: str) -> str | None:
     """The defect that a new value plainly names. An open lid is a defect of a manhole, but not of a bin."""
-    meanings = {word: defect for known in category.attributes.values() for word, defect in known.defects.items()}
-    if value in get_args(Defect) and (value != "open" or value in meanings.values()):
-        return value
-    return meanings.get(value) if value not in ("yes", "no") else None
+    mapped = {word: defect for known in category.attributes.values() for word, defect in known.defects.items()}
+    own_names = {name: name for name in get_args(Defect) if name != "open" or name in mapped.values()}
+    meanings = {spelling_key(word): defect for word, defect in (mapped | own_names).items()}
+    return meanings.get(spelling_key(value)) if spelling_key(value) not in ("yes", "no") else None

@@ -77,7 +77,8 @@ def synthesize(
                     Labelled(_recompressed(picture), name, {attribute: shown}, exemplar.group, source, None, True)
                 )
     if not items:
-        raise WaysideError(f"{store.kb}: has no intact exemplars that these effects suit. Teach some first.")
+        wanted = f"with another value of {label[0]} " if label else ""
+        raise WaysideError(f"{store.kb}: has no intact exemplars {wanted}that these effects suit. Teach some first.")
     return store.add(items, defects)
 
 

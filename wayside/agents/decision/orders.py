@@ -21,11 +21,15 @@ def decide(inventory: Inventory, settings: Settings, only: Collection[str] | Non
     """Writes the inventory's work orders afresh, or just those of the assets in `only`, and returns them all.
 
     The policy is the policy.toml in the inventory's folder, or else in the knowledge base, or else the shipped one.
+    The knowledge base is by default the one last used.
     """
-    policy = load_policy(inventory.schema, inventory.folder, settings.kb)
-    standards = Standards(settings.kb, settings.model("text_embedder"))
+    kb = next((folder for folder in (settings.kb, inventory.kb) if folder and folder.is_dir()), None)
+    standards = Standards(kb, settings.model("text_embedder"))
     with writing(inventory) as ledger:
+        if kb and only is None:
+            ledger.adopt(kb)
         held = ledger.inventory
+        policy = load_policy(held.schema, held.folder, kb)
         orders = list(_orders(held, _worth_a_look(held.table(), policy) if only is None else only, policy, standards))
         if only is not None:
             orders += [order for order in held.work_orders() if order.asset_id not in only]

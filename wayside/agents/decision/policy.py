@@ -99,19 +99,23 @@ class Policy(_Entry):
         return [priority.name for priority in self.priorities].index(rule.priority) + 1
 
 
-def copy_policy(folder: Path) -> Path:
-    """The folder's policy.toml, which is made from the shipped one unless it exists."""
+def _in_force(*folders: Path | None) -> Path:
+    own = (folder / SHIPPED_POLICY.name for folder in folders if folder)
+    return next(filter(Path.exists, own), SHIPPED_POLICY)
+
+
+def copy_policy(folder: Path, kb: Path | None = None) -> Path:
+    """The folder's policy.toml, which unless it exists is made from the knowledge base's or the shipped one."""
     path = folder / SHIPPED_POLICY.name
     if not path.exists():
         with replacing(path) as draft:
-            draft.write_bytes(SHIPPED_POLICY.read_bytes())
+            draft.write_bytes(_in_force(kb).read_bytes())
     return path
 
 
 def load_policy(schema: Schema, *folders: Path | None) -> Policy:
     """The policy.toml of the first folder that has one, or else the shipped one."""
-    own = (folder / SHIPPED_POLICY.name for folder in folders if folder)
-    path = next(filter(Path.exists, own), SHIPPED_POLICY)
+    path = _in_force(*folders)
     try:
         policy = Policy.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig", errors="replace")))
     except tomllib.TOMLDecodeError as error:

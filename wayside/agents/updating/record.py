@@ -16,6 +16,7 @@ from wayside.agents.updating.differences import differences, read_in, with_earli
 from wayside.agents.updating.newcomers import unlikely_newcomers
 from wayside.agents.updating.pairing import Places, same_place, systematic_offsets
 from wayside.agents.updating.systems import share_system
+from wayside.core.errors import WaysideError
 from wayside.core.records import Asset, Change, Finding, Status
 from wayside.inventory.entries import HistoryEntry, SurveyEntry
 from wayside.inventory.ledger import Ledger, writing
@@ -48,7 +49,7 @@ def record_survey(
         if same and (same is not earlier[-1] or same.results_digest == digest):
             return inventory
         if earlier:
-            schema = Schema(categories=ledger.inventory.schema.categories | schema.categories)
+            schema = ledger.inventory.schema.updated(schema)
         withdrawn = _Withdrawn()
         if same or (replace and earlier and earlier[-1].kind == "survey"):
             withdrawn = _withdraw(ledger, earlier.pop().number)
@@ -66,6 +67,12 @@ def record_survey(
         taken = set(withdrawn.known.ids)
         known = Known.of(ledger.inventory.states([i for i in ledger.inventory.ids() if i not in taken], boxes=False))
         comparison = compare(ledger.inventory, known, assets, found, survey, cloud, schema)
+        latest = earlier[-1].date if earlier else None
+        if comparison.partner and survey.date and latest and survey.date < latest:
+            raise WaysideError(
+                f"{survey.folder}: is dated {survey.date}, before the inventory's last survey ({latest}), so every "
+                "change would read backwards. Run them in order into a new --out, or correct its date."
+            )
         if len(assets):
             entry.offset_m = tuple(np.median(comparison.offsets, axis=0).round(3).tolist())
         entry.notes += _remarks(entry, earlier, comparison, cloud)
@@ -211,8 +218,6 @@ def _remarks(
         yield "With no cloud to show that a place is empty, assets that were not found are not_seen, never missing."
     if last.kind == "survey" and last.models != entry.models:
         yield "The models differ from the last survey's, so only position and lean were compared."
-    if entry.date and last.date and entry.date < last.date:
-        yield f"This survey is dated before the last one ({last.date}), but is stored as the later."
 
 
 def _summary(assets: Sequence[Asset], models: Mapping[str, str]) -> tuple[str, Places, list[_Brief]]:

@@ -31,12 +31,14 @@ def export(
     rejected: bool = False,
     images: bool = False,
     survey_folder: Path | None = None,
+    overwrite: bool = False,
 ) -> Path:
     """Writes one file, by default in the inventory's `exports` folder, and returns its path.
 
     `fields` renames columns, or drops those renamed to "". Rejected assets are left out unless `rejected` is set or
     `ids` names them. `images` adds blurred copies of the frames to a COCO export. They and a LAZ export need the last
-    survey, which is sought where it was, or in `survey_folder`.
+    survey, which is sought where it was, or in `survey_folder`. A file outside `exports` is replaced only with
+    `overwrite`.
     """
     name = spelled_plainly(format).replace("_", "")
     name = _OTHER_NAMES.get(name, name)
@@ -49,6 +51,8 @@ def export(
     path = out if out and not out.is_dir() else folder / f"assets{FORMATS[name]}"
     if path.suffix.lower() not in (FORMATS[name], {"geojson": ".json", "osm": ".xml"}.get(name)):
         raise WaysideError(f"{path}: is not the name of a {name} file. End it with {FORMATS[name]}.")
+    if path.exists() and not overwrite and path.resolve().parent != (inventory.folder / "exports").resolve():
+        raise WaysideError(f"{path}: exists, and all that it holds would be lost. Name a new file, or add --overwrite.")
 
     with inventory.snapshot() as held:
         system = _system(held, WGS84 if name in ("geojson", "osm") else crs, name)

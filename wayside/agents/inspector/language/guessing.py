@@ -151,7 +151,9 @@ class Guesser:
 
     def _in_a_use(self, term: Term) -> bool:
         stem = _stem(term.text.casefold())
-        return any(stem in map(_stem, phrase.split()) for phrases in vocabulary()["uses"].values() for phrase in phrases)
+        return any(
+            stem in map(_stem, phrase.split()) for phrases in vocabulary()["uses"].values() for phrase in phrases
+        )
 
     def _nearest(self, text: str, terms: Terms, vectors: Floats, least: float) -> Term | None:
         similarity = vectors @ load_text_encoder(self._model).encode([text.casefold()])[0]
