@@ -177,3 +177,18 @@ def test_a_folder_of_splits_is_not_taken_for_labels(tmp_path, manhole):
     with pytest.raises(WaysideError, match="is a split"):
         read_labels(tmp_path / "photos", load_schema())
     assert read_labels(tmp_path / "photos", load_schema(), "Train")[0].labels == {"lid": "open"}
+
+
+def test_a_knowledge_base_of_format_1_opens_whole(tmp_path, manhole):
+    entry = {"id": "3fa2c0d19e7b4a58", "category": "manhole", "labels": {"lid": "open"}, "group": "g1"}
+    entry |= {"source": "photos", "synthetic": False}
+    (tmp_path / "exemplars.json").write_text(json.dumps({"version": 1, "exemplars": [entry]}))
+    (tmp_path / "schema.toml").write_text(
+        '[manhole.attributes.lid]\nvalues = ["closed", "open"]\ndefects = { open = "open" }\nsubtle = true\n'
+    )
+    (tmp_path / "images").mkdir()
+    Image.fromarray(manhole(True, 1)).save(tmp_path / "images" / f"{entry['id']}.png")
+    agent = Comprehension(Settings(kb=tmp_path))
+    assert [exemplar.model_dump() for exemplar in agent.knowledge.exemplars] == [entry]
+    (beliefs,) = agent.weigh([Subject("manhole", {"crop": manhole(True, 1)})])
+    assert agent.schema.defect("manhole", "lid", beliefs["lid"].value) == "open"
