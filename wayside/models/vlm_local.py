@@ -14,7 +14,6 @@ import torch
 
 from wayside.core.arrays import Floats, Pixels
 from wayside.core.errors import WaysideError
-from wayside.models.kernels import quicken
 from wayside.models.runtime import device, loading, precision
 from wayside.models.vlm import Enquiry, Message, Question, Vlm, Written, conversation, fitted
 from wayside.models.vlm_options import Fork, TokenTree, forks_of
@@ -45,6 +44,8 @@ class LocalVlm(Vlm):
     def model(self) -> Any:
         with loading(self.name):
             from transformers import AutoModelForImageTextToText
+
+            from wayside.models.kernels import quicken
 
             model = AutoModelForImageTextToText.from_pretrained(
                 self.name, dtype=precision(), attn_implementation="sdpa"
