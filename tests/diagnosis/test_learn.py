@@ -192,3 +192,9 @@ def test_a_knowledge_base_of_format_1_opens_whole(tmp_path, manhole):
     assert [exemplar.model_dump() for exemplar in agent.knowledge.exemplars] == [entry]
     (beliefs,) = agent.weigh([Subject("manhole", {"crop": manhole(True, 1)})])
     assert agent.schema.defect("manhole", "lid", beliefs["lid"].value) == "open"
+
+
+def test_a_category_typed_in_wide_letters_is_the_same_category(labels, tmp_path):
+    wide = "".join(chr(ord(letter) + 0xFEE0) for letter in "manhole")
+    (tmp_path / "labels.csv").write_text(f"image,category,lid\n{labels.with_name('0.png')},{wide},open", "utf-8")
+    assert read_labels(tmp_path / "labels.csv", load_schema())[0].category == "manhole"

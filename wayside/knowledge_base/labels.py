@@ -107,6 +107,7 @@ def _attribute_with(value: str, category: str, schema: Schema, image: Path) -> s
 
 
 def _category(written: str, schema: Schema) -> str:
+    written = _tidy_value(written)
     return schema.category_named(written) or spelled_plainly(written)
 
 
