@@ -63,13 +63,13 @@ class Ledger:
 
     def adopt(self, kb: Path) -> None:
         """Remembers a knowledge base, and takes up what its schema now counts as defects."""
-        stored, place = self.inventory.schema, str(kb.resolve())
+        surveys, stored, place = self.inventory.surveys(), self.inventory.schema, str(kb.resolve())
         schema = stored.updated(load_schema(kb))
-        for last in self.inventory.surveys()[-1:]:
-            if schema != stored or last.kb != place:
-                self.put_survey(last.model_copy(update={"kb": place}), schema)
-            if schema != stored:
-                self._refresh(self.inventory.ids())
+        if not surveys or (schema == stored and surveys[-1].kb == place):
+            return
+        self.put_survey(surveys[-1].model_copy(update={"kb": place}), schema)
+        if schema != stored:
+            self._refresh(self.inventory.ids())
 
     def add_frames(self, number: int, frames: pd.DataFrame) -> None:
         rows = ((number, *row) for row in frames[FRAME_COLUMNS].itertuples(index=False))

@@ -73,7 +73,7 @@ class Evidence:
         backing = np.zeros(len(logits))
         if self.head:
             backing = np.clip(1 - (self._usual_similarity - nearest) / STRANGENESS, 0, 1)
-            taught = self.head.logits(self._gallery.describe(features), self._hint(features.embeddings))
+            taught = self.head.logits(self._gallery.describe(features), self._hint(zero_shot))
             if self._contrasts:
                 # Grades taught to `condition` stand in for its shipped values, which would only share out the doubt.
                 taught[:, np.bincount(self.labels, minlength=taught.shape[1]) == 0] -= UNTAUGHT_GRADE_PENALTY
@@ -104,7 +104,8 @@ class Evidence:
         rows = self._fitted_rows
         groups = np.unique(self._groups[rows], return_inverse=True)[1]
         looks = self.looks.take(rows)
-        return Head(looks, self.labels[rows], groups, self._hint(looks.embeddings), self._contrasts)
+        hint = self._hint(self._phrases.logits(looks.embeddings))
+        return Head(looks, self.labels[rows], groups, hint, self._contrasts)
 
     def _painted_wear(self, rows: Ints) -> Contrasts | None:
         exemplars = [self.exemplars[row] for row in rows]
@@ -122,9 +123,9 @@ class Evidence:
         others = groups[:, None] != groups if len(set(groups)) > 1 else ~np.eye(len(groups), dtype=bool)
         return float(np.quantile(np.where(others, embeddings @ embeddings.T, 0).max(axis=1), 0.05))
 
-    def _hint(self, embeddings: Floats) -> Floats:
+    def _hint(self, zero_shot: Floats) -> Floats:
         """What the head hears of the phrases. For a subtle attribute they would add only noise."""
-        return self._phrases.logits(embeddings) * (not self.attribute.subtle)
+        return zero_shot * (not self.attribute.subtle)
 
 
 class Knowledge:

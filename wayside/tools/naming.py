@@ -9,6 +9,7 @@ from scipy.special import softmax
 
 from wayside.core.arrays import Floats, Ints, Pixels
 from wayside.core.settings import Settings
+from wayside.core.vectors import unit
 from wayside.knowledge_base.schema import load_schema
 from wayside.models.embedder import load_embedder
 from wayside.prompts import PROMPTS
@@ -44,4 +45,4 @@ class Namer:
         sentences = [template.format(phrase) for group in groups for phrase in group for template in templates]
         vectors = self.embedder.phrases(sentences)
         vectors = vectors.reshape(-1, len(templates), vectors.shape[1]).mean(axis=1)
-        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True), np.cumsum([0, *map(len, groups[:-1])])
+        return unit(vectors), np.cumsum([0, *map(len, groups[:-1])])
